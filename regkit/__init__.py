@@ -1,0 +1,28 @@
+"""Exact, reproducible and fast regression sweeps."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from regkit.api import load, polynomial_features, sweep
+    from regkit.cli.main import run
+    from regkit.errors import RegkitError
+    from regkit.estimator import Regressor
+    from regkit.result import Result
+
+__version__ = "0.1.0"
+__all__ = ["Regressor", "RegkitError", "Result", "load", "polynomial_features", "run", "sweep"]
+
+# Names load on first use, so that the command line never pays for scikit-learn.
+_HOMES = {"Regressor": "estimator", "RegkitError": "errors", "Result": "result", "run": "cli.main"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'regkit' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"regkit.{_HOMES.get(name, 'api')}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,202 @@
+"""Which rows are fitted, which validate and which are kept for the test."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regkit.data.dataset import Dataset
+from regkit.errors import RegkitError, counted
+from regkit.settings.schema import Validation
+from regkit.support.arrays import Array
+from regkit.terms.rows import Spans
+
+HOLDOUT_SHARE = 0.25  # of the training rows
+
+
+class Fold(NamedTuple):
+    """Spans of a split's `order`."""
+
+    fitted: Spans
+    held: Spans = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    order: Array | None  # training rows, each fold's side by side; None is the file's own
+    whole: Fold  # fits all the training rows
+    folds: list[Fold]
+    test: Array
+
+    def rows(self, spans: Spans) -> Array:
+        pieces = [np.arange(a, b) if self.order is None else self.order[a:b] for a, b in spans]
+        return np.concatenate(pieces)
+
+
+def size(spans: Spans) -> int:
+    return sum(stop - start for start, stop in spans)
+
+
+def way_of(dataset: Dataset, validation: Validation) -> str:
+    if validation.split != "auto":
+        return validation.split
+    return "time" if dataset.recipe.lags else "shuffle"
+
+
+def make_split(dataset: Dataset, validation: Validation) -> Split:
+    way = way_of(dataset, validation)
+    if way == "shuffle" and _overlap(dataset):
+        raise RegkitError(
+            "split=shuffle would put the same target on both sides when horizon is above 1."
+            " Use split=time or split=blocks."
+        )
+    if dataset.parts is not None:
+        return _given_split(dataset, validation)
+    if not validation.test_size and validation.cv == "none":
+        count = len(dataset.observations.x if dataset.usable is None else dataset.usable)
+        return Split(dataset.usable, Fold(((0, count),)), [], np.zeros(0, dtype=int))
+    order, edges = _dealt(dataset, dataset.rows, validation)
+    cut = _cut_before_share(edges, validation.test_size)
+    train, test = order[: _clear_before(dataset, order, cut)], np.sort(order[cut:])
+    if not len(train):
+        raise RegkitError(
+            f"test_size={validation.test_size:g} leaves none of the {counted(len(order), 'row')}"
+            " to fit. Lower it, or set test_size=0."
+        )
+    return _cross_validated(dataset, train, test, validation)
+
+
+def outer_splits(dataset: Dataset, split: Split, validation: Validation) -> Iterator[Split]:
+    """For nested validation: each tests on one outer fold and cross-validates the other rows."""
+    if validation.cv == "none" or (dataset.parts is not None and (dataset.parts == 1).any()):
+        raise RegkitError("nested needs inner folds. Set cv, and have no val rows in split_column.")
+    train = split.rows(split.whole.fitted)
+    outer = _cross_validated(dataset, train, split.test, replace(validation, cv=validation.nested))
+    for fold in outer.folds:
+        yield _cross_validated(dataset, outer.rows(fold.fitted), outer.rows(fold.held), validation)
+
+
+def with_few_folds(dataset: Dataset, split: Split, validation: Validation) -> Split:
+    """A split of the same training rows that has from 1 to 10 folds, for a learning curve."""
+    if 1 <= len(split.folds) <= 10:
+        return split
+    train = split.rows(split.whole.fitted)
+    return _cross_validated(dataset, train, split.test, replace(validation, cv=5))
+
+
+def _given_split(dataset: Dataset, validation: Validation) -> Split:
+    assert dataset.parts is not None
+    rows = dataset.rows
+    train, val, test = (rows[dataset.parts[rows] == part] for part in range(3))
+    if not len(train):
+        raise RegkitError("split_column marks no usable row as train.")
+    if not len(val) or validation.cv == "none":
+        order, _ = _dealt(dataset, np.union1d(train, val), validation)
+        return _cross_validated(dataset, order, test, validation)
+    order = np.concatenate([train, val])
+    fold = Fold(((0, len(train)),), ((len(train), len(order)),))
+    return Split(order, Fold(((0, len(order)),)), [fold], test)
+
+
+def _dealt(dataset: Dataset, rows: Array, validation: Validation) -> tuple[Array, Array | range]:
+    shuffled = way_of(dataset, validation) == "shuffle"
+    random = np.random.default_rng([validation.seed, 1])
+    if dataset.groups is None:
+        order = random.permutation(rows) if shuffled else rows
+    else:
+        groups = dataset.groups[rows]
+        turn = random.permutation(groups.max() + 1)[groups] if shuffled else groups
+        order = rows[np.argsort(turn, kind="stable")]
+    return order, _edges(dataset, order)
+
+
+def _edges(dataset: Dataset, order: Array) -> Array | range:
+    """The places in `order` where a cut parts no group."""
+    if dataset.groups is None:
+        return range(len(order) + 1)
+    return np.concatenate([[0], 1 + np.flatnonzero(np.diff(dataset.groups[order])), [len(order)]])
+
+
+def _cut_before_share(edges: Array | range, share: float) -> int:
+    total = int(edges[-1])
+    wanted = total - ceil(round(total * share, 9))
+    if isinstance(edges, range) or not share:
+        return wanted
+    inner = edges[1:-1] if len(edges) > 2 else edges[:1]
+    return int(inner[np.argmin(abs(inner - wanted))])
+
+
+def _overlap(dataset: Dataset) -> int:
+    """How many rows apart two windows can be and still share a target."""
+    return dataset.recipe.horizon - 1 if dataset.groups is None else 0
+
+
+def _clear_before(dataset: Dataset, order: Array, cut: int) -> int:
+    if not _overlap(dataset) or cut == len(order):
+        return cut
+    return int(np.searchsorted(order, order[cut] - _overlap(dataset)))
+
+
+def _clear_after(dataset: Dataset, order: Array, cut: int) -> int:
+    if not _overlap(dataset):
+        return cut
+    return int(np.searchsorted(order, order[cut - 1] + _overlap(dataset), "right"))
+
+
+def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Validation) -> Split:
+    cv, in_time, count = validation.cv, way_of(dataset, validation) == "time", len(order)
+    whole = Fold(((0, count),))
+    if cv == "none":
+        return Split(order, whole, [], test)
+    if hasattr(cv, "get_n_splits"):
+        return _from_splitter(dataset, np.sort(order), test, cv)
+    if cv == "loo" and in_time:
+        raise RegkitError("cv=loo fits rows after the one it predicts. Use cv=N, or split=blocks.")
+    edges = _edges(dataset, order)
+    units = len(edges) - 1
+    blocks = {"loo": max(units, 2), "holdout": 2}.get(cv) or cv + in_time
+    too_few = RegkitError(
+        f"{dataset.name} has {counted(units, 'row' if dataset.groups is None else 'group')} to"
+        f" train on, too few for {f'{cv} folds' if isinstance(cv, int) else f'cv={cv}'}."
+        " Lower cv or test_size, use cv=loo or cv=none, or add rows."
+    )
+    if units < blocks:
+        raise too_few
+    if cv == "holdout":
+        cuts = [_cut_before_share(edges, HOLDOUT_SHARE), count]
+    else:
+        # As in scikit-learn: the first blocks take the odd rows; in time, the first takes them all.
+        each, odd = divmod(units, blocks)
+        first = int(in_time)
+        places = (each * i + (odd if in_time else min(i, odd)) for i in range(first, blocks + 1))
+        cuts = [int(edges[place]) for place in places]
+    folds = []
+    for start, stop in pairwise(cuts):
+        after = count if in_time else _clear_after(dataset, order, stop)
+        spans = (0, _clear_before(dataset, order, start)), (after, count)
+        folds.append(Fold(tuple(span for span in spans if span[0] < span[1]), ((start, stop),)))
+    if not all(fold.fitted for fold in folds):
+        raise too_few
+    return Split(order, whole, folds, test)
+
+
+def _from_splitter(dataset: Dataset, train: Array, test: Array, splitter: Any) -> Split:
+    data = dataset.observations
+    groups = None if dataset.groups is None else dataset.groups[train]
+    try:
+        sides = [
+            train[side]
+            for pair in splitter.split(data.x[train], data.y[train], groups)
+            for side in pair
+        ]
+    except ValueError as error:
+        raise RegkitError(f"cv={splitter} cannot split the {len(train):,} rows: {error}") from None
+    if not sides or not all(map(len, sides)):
+        raise RegkitError(f"cv={splitter} gives a fold without rows.")
+    cuts = np.cumsum([0, len(train), *map(len, sides)]).tolist()
+    whole, *spans = pairwise(cuts)
+    folds = [Fold((a,), (b,)) for a, b in zip(spans[::2], spans[1::2], strict=True)]
+    return Split(np.concatenate([train, *sides]), Fold((whole,)), folds, test)

@@ -1,0 +1,29 @@
+"""What a trial's settings mean for its objective and for the preparation of its terms."""
+
+from typing import NamedTuple
+
+from regkit.settings.schema import Trial
+
+
+class Preparation(NamedTuple):
+    """Trials with equal preparations share their scaled terms."""
+
+    scaling: str
+    center: bool | str
+    intercept: str  # free, penalised or none
+
+
+def preparation(trial: Trial) -> Preparation:
+    intercept = "penalised" if trial.penalize_intercept else "free"
+    return Preparation(trial.scaling, trial.center, intercept if trial.fit_intercept else "none")
+
+
+def l1_share(trial: Trial) -> float:
+    """The objective's ρ."""
+    return {"lasso": 1.0, "elastic_net": trial.l1_ratio}.get(trial.penalty or "", 0.0)
+
+
+def strengths(trial: Trial) -> tuple[float, float]:
+    """τ and γ in J = ½‖Φw + b − y‖² + τ‖w‖₁ + γ/2·‖w‖²."""
+    lam, rho = trial.lam or 0.0, l1_share(trial)
+    return lam * rho / 2, lam * (1 - rho)

@@ -1,0 +1,105 @@
+"""The kinds of value that settings take. Each checks a value and gives its canonical form."""
+
+import math
+import os
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Kind:
+    expected: str
+    convert: Callable[[Any], Any]  # raises ValueError or TypeError on a bad value
+    form: str = "plain"  # or text, names, mapping: how the command line spells it
+    words: tuple[str, ...] = ()
+
+    def otherwise(self, *words: str) -> "Kind":
+        """This kind, or one of a few words."""
+
+        def convert(value: Any) -> Any:
+            return value if isinstance(value, str) and value in words else self.convert(value)
+
+        return Kind(f"{self.expected}, or {', '.join(words)}", convert, self.form, words)
+
+
+def _require(condition: bool) -> None:
+    if not condition:
+        raise ValueError
+
+
+def number(expected: str, allowed: Callable[[float], bool]) -> Kind:
+    def convert(value: Any) -> float:
+        _require(isinstance(value, float | Real) and not isinstance(value, bool))
+        _require(math.isfinite(value) and allowed(value))
+        return float(value)
+
+    return Kind(expected, convert)
+
+
+def whole(least: int, most: float = math.inf) -> Kind:
+    def convert(value: Any) -> int:
+        _require(isinstance(value, int | Real) and not isinstance(value, bool))
+        _require(math.isfinite(value) and value == int(value) and least <= value <= most)
+        return int(value)
+
+    bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
+    return Kind(f"a whole number {bounds}", convert)
+
+
+def choice(*words: str) -> Kind:
+    def convert(value: Any) -> str:
+        _require(value in words)
+        return str(value)
+
+    return Kind(f"one of {', '.join(words)}", convert, words=words)
+
+
+def _flag(value: Any) -> bool:
+    _require(value in (True, False) and not isinstance(value, float))
+    return bool(value)
+
+
+def _text(value: Any) -> str:
+    _require(isinstance(value, str | Integral | os.PathLike) and not isinstance(value, bool))
+    return str(value)
+
+
+def _names(value: Any) -> tuple[str, ...]:
+    _require(not isinstance(value, Mapping))
+    several = isinstance(value, Iterable) and not isinstance(value, str)
+    return tuple(dict.fromkeys(map(_text, value if several else [value])))
+
+
+def _formulas(value: Any) -> tuple[tuple[str, str], ...]:
+    return tuple((_text(name), _text(formula)) for name, formula in dict(value).items())
+
+
+def _folds(value: Any) -> Any:
+    return value if hasattr(value, "get_n_splits") else whole(2).convert(value)
+
+
+def _outer_folds(value: Any) -> int | None:
+    if isinstance(value, bool):
+        return 5 if value else None
+    return int(whole(2).convert(value))
+
+
+def _jobs(value: Any) -> int:
+    _require(value != 0)
+    return int(whole(-1024, 1024).convert(value))
+
+
+FLAG = Kind("true or false", _flag)
+TEXT = Kind("text", _text, "text")
+COLUMN = Kind("a column's name", _text, "name")
+NAMES = Kind("a name or a list of names", _names, "names")
+FORMULAS = Kind("a mapping such as {area:'frontage*depth'}", _formulas, "mapping")
+FOLDS = Kind("a number of folds from 2 up", _folds).otherwise("loo", "holdout", "none")
+OUTER_FOLDS = Kind("a number of folds from 2 up, or true", _outer_folds)
+JOBS = Kind("a number of workers, or -1 for every core", _jobs)
+POSITIVE = number("a number above 0", lambda value: value > 0)
+NON_NEGATIVE = number("a number of 0 or more", lambda value: value >= 0)
+SHARE = number("a share from 0 up to, but not, 1", lambda value: 0 <= value < 1)
+RATIO = number("a number from 0 to 1", lambda value: 0 <= value <= 1)

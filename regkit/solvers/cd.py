@@ -1,0 +1,92 @@
+"""Lasso and elastic-net paths: ½‖Φw + b − y‖² + τ‖w‖₁ + γ/2·‖w‖², to their exact optimum."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from regkit.settings.schema import Trial
+from regkit.settings.trial import strengths
+from regkit.solvers import normal
+from regkit.solvers.active_set import FOLLOW_PATH
+from regkit.solvers.base import PENALTIES, Solution, Solver
+from regkit.support.arrays import EPSILON, Array, column_norms
+from regkit.terms.design import Design
+
+TOLERANCE = 1e-6  # of τ, for the optimality conditions
+SCREEN_FROM = 2**18  # entries of the design; below it, every column is in the working set
+STRIDE = 8  # λ values solved between two passes over all the columns
+
+
+def solve(design: Design, trials: Sequence[Trial]) -> Solution:
+    tau, gamma = np.array([strengths(trial) for trial in trials]).T
+    (height, width), targets = design.a.shape, design.z.shape[1]
+    w, optimal = np.zeros((width, len(trials), targets)), np.ones(len(trials), dtype=bool)
+    sparse = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
+    if len(sparse) and width and height:
+        for target, z in enumerate(design.z.T):
+            path, met = _path(design.a, np.ascontiguousarray(z), tau[sparse], gamma[sparse])
+            w[:, sparse, target] = path.T
+            optimal[sparse] &= met
+    solution = Solution.linear(design, w)
+    if not tau.all():
+        smooth = normal.ridge_path(design, gamma[tau == 0])
+        assert solution.weights is not None
+        assert solution.polynomial is not None
+        solution.weights[:, tau == 0] = smooth.weights
+        solution.polynomial[:, tau == 0] = smooth.polynomial
+    return replace(solution, status=["ok" if met else "not_converged" for met in optimal])
+
+
+def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
+    """Weights (λ, terms) for falling τ, and whether each meets the optimality conditions.
+
+    A few λ at a time are solved on the columns likely to matter. One matrix product then checks
+    them against all columns, and any λ with a column wrongly left out is solved again.
+    """
+    path, gradients = np.zeros((len(tau), a.shape[1])), np.zeros((len(tau), a.shape[1]))
+    screened = a.size > SCREEN_FROM and a.shape[1] > 2 * len(a)
+    w, pressure, done = np.zeros(a.shape[1]), abs(z @ a), 0
+    missed = np.zeros(a.shape[1], dtype=bool)
+    while done < len(tau):
+        part = slice(done, done + STRIDE if screened else len(tau))
+        working = np.arange(len(w))
+        if screened:
+            likeliest = np.argsort(-pressure)[: 64 + 2 * np.count_nonzero(w)]
+            working = np.union1d(likeliest, np.flatnonzero(missed | (w != 0)))
+        columns = np.ascontiguousarray(a[:, working].T if screened else a.T)
+        found = FOLLOW_PATH(columns, z, tau[part], gamma[part], w[working])
+        path[part] = 0
+        path[part, working] = found
+        gradients[part] = (z - found @ columns) @ a
+        excess = abs(gradients[part]) / tau[part, None]
+        excess[:, working] = 0
+        wrong = (excess > 1 + 1e-9).any(axis=1)
+        solved = int(wrong.argmax()) if wrong.any() else len(wrong)
+        missed = missed & (not solved)
+        if not solved:
+            missed[working] = True
+        worst = np.argsort(-excess.max(axis=0))[: len(working)]
+        missed[worst[excess[:, worst].max(axis=0) > 1]] = True
+        done += solved
+        w, pressure = path[done - bool(solved)].copy(), abs(gradients[done - bool(solved)])
+    return path, _optimal(a, z, path, gradients - gamma[:, None] * path, tau)
+
+
+def _optimal(a: Array, z: Array, path: Array, pull: Array, tau: Array) -> Array:
+    breach = np.where(path == 0, abs(pull) - tau[:, None], abs(pull - tau[:, None] * np.sign(path)))
+    worst = breach.max(axis=1)
+    met: Array = worst <= TOLERANCE * tau
+    if not met.all():
+        # At tiny λ even the exact answer breaches the conditions once it is rounded.
+        sizes = column_norms(a)
+        met |= worst <= 10 * EPSILON * sizes.max() * (abs(path) @ sizes + np.linalg.norm(z))
+    return met
+
+
+def _cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
+    rank = min(rows, terms)
+    return 2e-9 * rank * terms * (len(trials) + min(rank, 500))
+
+
+SOLVER = Solver("cd", solve, penalties=PENALTIES, cost=_cost)

@@ -1,0 +1,49 @@
+"""Threads for array work, which releases the interpreter's lock."""
+
+import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import cache
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+
+def single_threaded_blas() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread: workers then fit the cores, and their number changes no digit."""
+    limit: AbstractContextManager[Any]
+    limit = _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _controller(with_scipy: bool) -> Any:
+    """A controller sees only the libraries loaded before it, and SciPy brings its own BLAS."""
+    return ThreadpoolController()
+
+
+def worker_count(n_jobs: int) -> int:
+    """What `n_jobs` means in joblib: -1 is every core, -2 all but one."""
+    return n_jobs if n_jobs > 0 else max(_cores() + 1 + n_jobs, 1)
+
+
+@cache
+def _cores() -> int:
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+def in_threads(work: Callable[[T], U], items: Sequence[T], n_jobs: int) -> list[U]:
+    if len(items) < 2 or worker_count(n_jobs) == 1:
+        return [work(item) for item in items]
+    with single_threaded_blas():
+        pool = ThreadPoolExecutor(worker_count(n_jobs))
+        try:
+            return list(pool.map(work, items))
+        finally:
+            pool.shutdown(cancel_futures=True)

@@ -1,0 +1,1 @@
+"""Polynomial terms, their scaling, and the reduction of rows to a small factor."""
