@@ -47,6 +47,9 @@ class Columns:
     )
     lags: int | None = setting(None, whole(1), "Predict from this many past values of a series.")
     horizon: int = setting(1, whole(1), "How many next values to predict under lags.")
+    max_terms: int | None = setting(
+        None, whole(2), "Lower any degree that would make more terms than this."
+    )
     missing: str = setting("drop", choice("drop", "median"), "What to do with gaps in features.")
     sample_weight: str | None = setting(None, kinds.COLUMN, "A column of row weights.")
     groups: str | None = setting(None, kinds.COLUMN, "A column whose groups stay together.")

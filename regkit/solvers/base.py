@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from regkit.settings.schema import Trial
 from regkit.support.arrays import Array
@@ -11,6 +14,13 @@ from regkit.terms.design import Design
 STATUSES = ("ok", "not_converged", "diverged", "failed")  # from best to worst
 PENALTIES = ("ridge", "lasso", "elastic_net")
 LINEAR_SETTINGS = ("degree", "scaling", "center", "fit_intercept", "penalize_intercept")
+
+
+@cache
+def kept_counts() -> Array:
+    """The epochs and updates that a trace keeps: the first 200, then one in every 2% more."""
+    later = np.round(200 * 1.02 ** np.arange(1, 1200)).astype(np.int64)
+    return np.concatenate([np.arange(201), later])
 
 
 class Trace(NamedTuple):
@@ -31,8 +41,8 @@ class Solution:
     """
 
     status: list[str]
-    weights: Array | None = None
-    polynomial: Array | None = None
+    weights: Array = field(default_factory=lambda: np.zeros(0))
+    polynomial: Array = field(default_factory=lambda: np.zeros(0))
     smooth: Callable[[Array], tuple[Array, Array]] | None = None
     traces: list[Trace] | None = None
     findings: list[dict[str, Any]] = field(default_factory=list)  # such as what `auto` became

@@ -31,8 +31,6 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
     solution = Solution.linear(design, w)
     if not tau.all():
         smooth = normal.ridge_path(design, gamma[tau == 0])
-        assert solution.weights is not None
-        assert solution.polynomial is not None
         solution.weights[:, tau == 0] = smooth.weights
         solution.polynomial[:, tau == 0] = smooth.polynomial
     return replace(solution, status=["ok" if met else "not_converged" for met in optimal])

@@ -29,8 +29,6 @@ def ridge_path(design: Design, lams: Array) -> Solution:
     if len(s) and s[0] > WELL_CONDITIONED * s[-1] and width <= max(height, MOST_TERMS_WHEN_WIDE):
         delicate = s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams)
         if delicate.any():
-            assert solution.weights is not None
-            assert solution.polynomial is not None
             weights, polynomial = _in_centred_basis(design, lams[delicate])
             solution.weights[:, delicate], solution.polynomial[:, delicate] = weights, polynomial
     return solution

@@ -46,4 +46,4 @@ def in_threads(work: Callable[[T], U], items: Sequence[T], n_jobs: int) -> list[
         try:
             return list(pool.map(work, items))
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -48,6 +48,12 @@ class Basis:
             linear *= 1 / self.unit[:, None]
         return self.terms.fill(values).T
 
+    def plain(self, polynomial: Array) -> Array:
+        """Polynomials (terms, columns) in plain powers of the data's own units."""
+        if self.anchor.any():
+            polynomial = self.terms.shift(-self.anchor / self.unit) @ polynomial
+        return np.asarray(polynomial / self.terms.at(self.unit)[:, None])
+
     def evaluate(self, x: Array, polynomial: Array) -> Array:
         """(rows, ...) values of polynomials (terms, ...), a block of rows at a time."""
         flat = polynomial.reshape(len(polynomial), -1)

@@ -73,6 +73,30 @@ class Design:
         values = np.linalg.svd(self.balanced[0], compute_uv=False)
         return int(np.count_nonzero(values > RANK_TOLERANCE))
 
+    @property
+    def determined(self) -> bool:
+        """Whether the rows alone settle every weight."""
+        return len(self.svd[1]) == self.a.shape[1] and self.live_in_both
+
+    @lazy
+    def live_in_both(self) -> bool:
+        """A term can be constant as a raw power and not as a centred one, or the other way."""
+        return bool(np.array_equal(self.balanced[0].any(axis=0), self.gain[self.start :] != 0))
+
+    @lazy
+    def whitener(self) -> Array:
+        """M with MMᵀ = (BᵀB)⁺, for the terms B of the centred basis."""
+        balanced, sizes = self.balanced
+        _, s, vt = np.linalg.svd(balanced, full_matrices=False)
+        rank = len(self.svd[1])
+        whitener = np.zeros((self.count, self.first + rank))
+        whitener[self.start :, self.first :] = vt[:rank].T / s[:rank] / sizes[:, None]
+        if self.free:
+            row = self.factor.matrix[0, : self.count]
+            whitener[0] = -(row @ whitener) / row[0]
+            whitener[0, 0] = 1 / row[0]
+        return whitener
+
     def terms(self, x: Array) -> Array:
         """Φ for these rows, (rows, terms), with the intercept's column first."""
         values = self.raw.expand(x)
@@ -106,10 +130,8 @@ class Design:
 
     def coefficients(self, weights: Array) -> Array:
         """The same functions in plain powers of the data's own units."""
-        raw, flat = self.raw, self.unscaled(weights).reshape(self.count, -1)
-        if raw.anchor.any():
-            flat = raw.terms.shift(-raw.anchor / raw.unit) @ flat
-        return (flat / raw.terms.at(raw.unit)[:, None]).reshape(weights.shape)
+        flat = self.unscaled(weights).reshape(self.count, -1)
+        return self.raw.plain(flat).reshape(weights.shape)
 
     def _with_intercept(self, values: Array, matrix: Array) -> Array:
         if self.free:

@@ -6,13 +6,12 @@ stops at the same epoch whatever runs beside it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 
 from regkit.settings.schema import Trial
 from regkit.settings.trial import strengths
-from regkit.solvers.base import Solution, Trace
+from regkit.solvers.base import Solution, Trace, kept_counts
 from regkit.solvers.descent.batches import Batches
 from regkit.solvers.descent.course import Course, Curvature, batch_rows
 from regkit.solvers.descent.landscape import Landscape
@@ -24,13 +23,6 @@ BLOWN_UP = 1e6  # times the objective at the start
 STRETCH_WORK = 5e7  # rows × terms × lanes: Ctrl-C waits for one stretch
 STRETCH_ELEMENTS = 2**19
 SIMD_PAYS_FROM = 8  # lanes
-
-
-@cache
-def kept_counts() -> Array:
-    """The epochs and updates that a trace keeps: the first 200, then one in every 2% more."""
-    later = np.round(200 * 1.02 ** np.arange(1, 1200)).astype(np.int64)
-    return np.concatenate([np.arange(201), later])
 
 
 @dataclass

@@ -26,8 +26,9 @@ class Landscape:
         self.reference = or_one(np.maximum(signal, np.maximum(1e-2 * spread, 1e-8 * size)))
 
     def extreme_curvatures(self) -> tuple[float, float]:
-        squares = np.linalg.svd(self.phi, compute_uv=False) ** 2
-        return float(squares[squares >= 1e-12 * squares[0]][-1]), float(squares[0])
+        phi = self.phi
+        squares = np.linalg.eigvalsh(phi @ phi.T if len(phi) < phi.shape[1] else phi.T @ phi)
+        return float(squares[squares >= 1e-12 * squares[-1]][0]), float(squares[-1])
 
     def survey(self, w: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
         """J and the relative size of its gradient, each (points, trials)."""
