@@ -1,14 +1,16 @@
 """Built-in data sets. A new one is a function here, its line in GENERATORS and a file in conf/."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from regkit.data.frames import table_of
+from regkit.data.recipe import Recipe
 from regkit.data.table import Table
 from regkit.errors import RegkitError, suggestion
+from regkit.settings import limits
 from regkit.settings.schema import Source
 from regkit.support.arrays import Array
 
@@ -86,12 +88,28 @@ def noise_of(source: Source) -> float:
     return generator_of(source).noise if source.noise is None else source.noise
 
 
-def generate(source: Source, seed: int) -> Table:
-    generator, random = generator_of(source), np.random.default_rng([seed, 0])
-    features, signal = generator.draw(source, source.n or 500, random)
+def generate(source: Source, seed: int | list[int], rows: int | None = None) -> Table:
+    generator, random = generator_of(source), np.random.default_rng([*np.ravel(seed), 0])
+    rows = rows or source.n or 500
+    if 8 * rows * (source.dimensions or 3) > limits.MEMORY_BYTES:
+        raise RegkitError(
+            f"dataset.n={rows} passes the limit of {limits.MEMORY_BYTES >> 30} GiB. Lower it."
+        )
+    features, signal = generator.draw(source, rows, random)
     if isinstance(features, dict):
         table = Table(source.name, dict(features), range(len(signal)))
     else:
         table = table_of(features, source.name)
     table.columns[generator.target] = signal + random.normal(0, noise_of(source), len(signal))
     return table
+
+
+def has_known_truth(source: Source, recipe: Recipe) -> bool:
+    generator = GENERATORS.get(source.generator or "")
+    return bool(generator and generator.known_truth and recipe.targets == [generator.target])
+
+
+def noiseless(source: Source, recipe: Recipe, rows: int, seed: int) -> tuple[Array, Array]:
+    """Fresh features, and the true values of the target there."""
+    table = generate(replace(source, noise=0.0), [seed, 4], rows)
+    return recipe.x(table), recipe.y(table)

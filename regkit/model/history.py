@@ -10,6 +10,7 @@ from regkit.terms.design import Design
 from regkit.terms.factor import Factor
 
 History = dict[str, Array]
+MOST_WEIGHTS = 2_048
 
 
 def history_of(design: Design, trial: Trial, trace: Trace) -> History:
@@ -27,6 +28,14 @@ def history_of(design: Design, trial: Trial, trace: Trace) -> History:
         "loss": loss,
         "weights": trace.weights.transpose(1, 0, 2),
     }
+
+
+def thinned(history: History) -> History:
+    """With at most MOST_WEIGHTS weights, those after each `weights_update`."""
+    weights = history["weights"]
+    count = min(max(MOST_WEIGHTS // weights[0].size, 2), len(weights))
+    kept = np.linspace(0, len(weights) - 1, count).round().astype(int)
+    return history | {"weights": weights[kept], "weights_update": history["update"][kept]}
 
 
 def held_errors_by_epoch(design: Design, held: Factor, trace: Trace) -> Array:

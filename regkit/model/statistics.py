@@ -9,6 +9,7 @@ from regkit.settings.schema import Trial
 from regkit.settings.trial import strengths
 from regkit.support.arrays import Array, column_norms, or_one
 from regkit.terms.design import Design
+from regkit.terms.rows import block_size
 
 
 def errors_and_freedom(fit: Fit, trials: Sequence[Trial]) -> tuple[Array, Array]:
@@ -20,6 +21,26 @@ def errors_and_freedom(fit: Fit, trials: Sequence[Trial]) -> tuple[Array, Array]
         return weighted_squares(predictions - y[:, None], weights), own_share.sum(axis=0)
     errors = design.factor.squared_errors(solution.polynomial)
     return errors, _freedom(design, solution.weights, trials) + design.first
+
+
+def fitted_errors(fit: Fit) -> Array:
+    if fit.solution.smooth:
+        return errors_and_freedom(fit, [])[0]
+    return fit.design.factor.squared_errors(fit.solution.polynomial)
+
+
+def leave_one_out_residuals(fit: Fit, rows: Array) -> Array:
+    """Least squares' e / (1 − h) at these fitted rows; NaN where h is too close to 1 to trust."""
+    design, data = fit.design, fit.design.rows.data
+    residuals = np.empty((len(rows), data.y.shape[1]))
+    for start in range(0, len(rows), size := block_size(design.count)):
+        index = rows[start : start + size]
+        terms = design.basis.expand(data.x[index])
+        leverage = column_norms(design.whitener.T @ terms.T) ** 2
+        spare = 1 - (leverage if data.weights is None else leverage * data.weights[index])
+        misses = data.y[index] - terms @ fit.solution.polynomial[:, 0]
+        residuals[start : start + size] = misses / np.where(spare > 1e-4, spare, np.nan)[:, None]
+    return residuals
 
 
 def _freedom(design: Design, weights: Array, trials: Sequence[Trial]) -> Array:

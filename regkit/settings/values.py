@@ -91,6 +91,24 @@ def _jobs(value: Any) -> int:
     return int(whole(-1024, 1024).convert(value))
 
 
+def spelled(value: Any) -> str:
+    """A checked value as the command line takes it."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, tuple):
+        return str(value)
+    if value and isinstance(value[0], tuple):
+        return "{" + ",".join(f"{name}:'{formula}'" for name, formula in value) + "}"
+    return value[0] if len(value) == 1 else f"[{','.join(value)}]"
+
+
+def shown(value: Any) -> str:
+    """The same for reading, with few digits."""
+    if isinstance(value, float):
+        return f"{value:.0f}" if value.is_integer() and abs(value) < 1e6 else f"{value:.3g}"
+    return spelled(value)
+
+
 FLAG = Kind("true or false", _flag)
 TEXT = Kind("text", _text, "text")
 COLUMN = Kind("a column's name", _text, "name")

@@ -53,6 +53,11 @@ class Rows:
         ]
         return np.sort(np.concatenate(pieces))
 
+    @property
+    def weight(self) -> float:
+        weights = self.data.weights
+        return len(self) if weights is None else float(weights[self.index].sum())
+
     def take(self, positions: Array | slice = slice(None)) -> Block:
         """The rows at these positions among this view's own."""
         x, y, weights = self.data.x, self.data.y, self.data.weights

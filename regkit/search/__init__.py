@@ -1,0 +1,1 @@
+"""A sweep: grid → problems → tasks → workers → ledger → selection → outcome."""

@@ -1,0 +1,62 @@
+"""Underfit, good or overfit, and the remedy. docs/selection.md states the rule."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from regkit.search.scores import EXACT, Scores
+from regkit.settings.schema import Trial
+from regkit.support.arrays import Array, or_one
+from regkit.terms.rows import Rows
+
+NEAR = 1.25  # times the lowest validation error
+WIDE_GAP = 0.25  # of the target's variance
+PROBED_ROWS = 500
+PROBED_FEATURES = 12
+LEFT_OVER = 0.15  # of the residuals' variance, beyond what chance would explain
+
+
+def verdicts(scores: Scores, misses_structure: bool) -> list[str | None]:
+    train, val = scores.relative(scores.train), scores.relative(scores.val)
+    if np.isnan(val).all():
+        return [None] * len(val)
+    best = np.nanargmin(val)
+    near = val <= max(NEAR * val[best], EXACT)
+    rules = [
+        (np.isnan(val), None),
+        (~near & (train > val[best]), "underfit"),
+        ((val > 2 * train) & (val - train > WIDE_GAP), "overfit"),
+        (near, "underfit" if misses_structure else "good"),
+        (train < train[best], "overfit"),
+        (True, "underfit"),
+    ]
+    first = np.argmax([np.broadcast_to(holds, len(val)) for holds, _ in rules], axis=0)
+    return [rules[rule][1] for rule in first]
+
+
+def leaves_structure(rows: Rows, predict: Callable[[Array], Array], degree: int) -> bool:
+    """Whether higher powers of the features explain more of the residuals than chance would."""
+    x, y, _ = rows.sample(PROBED_ROWS)
+    residuals = y - predict(x)
+    residuals -= residuals.mean(axis=0)
+    low, high = x.min(axis=0), x.max(axis=0)
+    u = ((2 * x - low - high) / or_one(high - low))[:, :PROBED_FEATURES]
+    powers = np.polynomial.chebyshev.chebvander(u, min(degree, 8) + 2)[:, :, 1:].reshape(len(u), -1)
+    left, spare = np.sum(residuals**2, axis=0), len(u) - 1 - powers.shape[1]
+    if spare < 8 or (left <= 1e-16 * np.sum(y**2, axis=0)).all():
+        return False
+    powers -= powers.mean(axis=0)
+    pull, gram = powers.T @ residuals, powers.T @ powers + 1e-8 * np.eye(powers.shape[1])
+    share = np.mean(np.sum(pull * np.linalg.solve(gram, pull), axis=0) / or_one(left))
+    chance = powers.shape[1] / (len(u) - 1)
+    return bool(share > chance + max(LEFT_OVER, 3 * np.sqrt(2 * chance * (1 - chance) / len(u))))
+
+
+def remedy(verdict: str | None, trial: Trial, linear: bool) -> str | None:
+    if verdict == "underfit":
+        more = "raise degree" + " or lower lam" * bool(trial.lam)
+        return f"It needs more capacity: {more if linear else 'narrow the neighbourhood'}."
+    if verdict == "overfit":
+        less = "more λ (raise lam) or a lower degree" if linear else "a wider neighbourhood"
+        return f"It needs more data, or else {less}."
+    return verdict and "Neither more capacity nor more λ is called for."
