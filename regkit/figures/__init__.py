@@ -1,0 +1,1 @@
+"""An outcome as matplotlib figures. Only `catalogue` and `view` import without matplotlib."""
