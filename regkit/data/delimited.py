@@ -34,6 +34,7 @@ class Reading:
     name: str
     source: Source
     wanted: Collection[str]
+    every_row: bool  # a row of gaps stays, since its prediction needs its place
 
     def layout(self, rows: list[Row]) -> Layout:
         return find_layout(rows, self.name, self.wanted, self.source.header)
@@ -94,6 +95,10 @@ def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Read
             row = []
         elif short and filled:
             raise _ragged(reading, *short, width, separator)
+        if reading.every_row and row == [""] and width == 1:
+            row = ["NA"]  # a quoted gap, as opposed to a blank line at the end
+        elif reading.every_row and len(row) < width > 1 and not any(cell.strip() for cell in row):
+            continue
         writer.writerow(row[:width] + [""] * (width - len(row)))
     lines.detach().seek(0)
     return _parse(buffer, "utf_8", ",", separator, layout, 0, reading)
@@ -117,6 +122,7 @@ def _is_regular(text: str, layout: Layout, separator: str, reading: Reading) -> 
     lines = text.split("\n", layout.start)[: layout.start]
     return (
         separator != " "
+        and not (reading.every_row and layout.width == 1)
         and f'{separator} "' not in text
         and all(line.count('"') % 2 == 0 for line in lines)
         and _width(layout, separator, reading) == layout.width
@@ -189,9 +195,13 @@ def _parse(
                 block_size=max(2**20, 1024 * width),
             ),
             arrow_csv.ParseOptions(
-                separator, newlines_in_values=bool(as_text), ignore_empty_lines=False
+                separator,
+                newlines_in_values=bool(as_text),
+                ignore_empty_lines=reading.every_row and width > 1,
             ),
-            arrow_csv.ConvertOptions(column_types=as_text, null_values=["", "NA", "NaN"]),
+            arrow_csv.ConvertOptions(
+                column_types=as_text, null_values=[""] if reading.every_row else ["", "NA", "NaN"]
+            ),
         )
     rows, arrays = parsed.num_rows, parsed.columns
     del parsed
@@ -210,7 +220,7 @@ def _parse(
         unnamed=frozenset(names[place] for place in range(width) if not header[place]),
         repeated=frozenset(name for name, count in Counter(names).items() if count > 1),
     )
-    return trimmed(table)
+    return trimmed(table, reading.every_row)
 
 
 def _decimal_mark(samples: list[Row], separator: str) -> str | None:

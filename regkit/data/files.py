@@ -14,13 +14,15 @@ from regkit.settings.schema import Source
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 
-def read_table(path: Path, source: Source, wanted: Collection[str] = ()) -> Table:
+def read_table(
+    path: Path, source: Source, wanted: Collection[str] = (), every_row: bool = False
+) -> Table:
     """The file's first bytes tell its format. `wanted` names columns that it should have."""
     from regkit.data.delimited import Reading, read_delimited
 
     if not path.is_file():
         raise RegkitError(_absent(path))
-    reading = Reading(path.name, source, wanted)
+    reading = Reading(path.name, source, wanted, every_row)
     try:
         with path.open("rb") as stream:
             magic = stream.read(4)

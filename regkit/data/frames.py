@@ -1,6 +1,7 @@
 """Arrays and pandas objects as tables."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,67 @@ def table_of(data: Any, name: str = "X", prefix: str = "x") -> Table:
     import pandas as pd
 
     return table_of(pd.DataFrame(array, columns=names), name)
+
+
+def labelled_table(
+    X: Any, y: Any, others: Mapping[str, Any], copy: bool = False
+) -> tuple[Table, dict[str, Any]]:
+    """X with its target and other columns, and the settings that name them.
+
+    Each of those is a name in X, or else rows to add, which are matched by position.
+    """
+    if y is None:
+        raise RegkitError("regkit requires y to be passed, but the target y is None.")
+    table, roles = table_of(X.copy() if copy and hasattr(X, "copy") else X), {}
+    if not (len(table) and table.columns):
+        raise RegkitError(
+            f"X has {len(table)} rows and {len(table.columns)} columns. It needs both."
+        )
+    for role, value in {"target": y, **others}.items():
+        if value is None:
+            continue
+        names = (
+            [value] if isinstance(value, str) else value if isinstance(value, list | tuple) else []
+        )
+        if not (
+            names
+            and all(isinstance(name, str) for name in names)
+            and (isinstance(value, str) or set(names) <= set(table.columns))
+        ):
+            value = np.full(len(table), value) if role != "target" and np.isscalar(value) else value
+            names = _add(
+                table,
+                table_of(
+                    value, "y" if role == "target" else role, "y" if role == "target" else role
+                ),
+                role,
+            )
+        roles[role] = tuple(names) if role == "target" else names[0]
+    return table, roles
+
+
+def _add(table: Table, other: Table, role: str) -> list[str]:
+    if len(other) != len(table) or (role != "target" and len(other.columns) != 1):
+        raise RegkitError(
+            f"{other.name} has the shape ({len(other)}, {len(other.columns)}), and X has"
+            f" {len(table):,} rows. They must match."
+        )
+    names = []
+    for name, column in other.columns.items():
+        if name in table.columns and _same(table.columns[name], column) and role == "target":
+            names.append(name)  # y was left in X, where it would give itself away
+            continue
+        while name in table.columns:
+            name = f"{role}_{name}"
+        table.columns[name] = column if isinstance(column, Text) else column.copy()
+        table.added.add(name)
+        names.append(name)
+    return names
+
+
+def _same(a: Array | Text, b: Array | Text) -> bool:
+    numeric = not isinstance(a, Text) and not isinstance(b, Text)
+    return numeric and np.array_equal(a, b, equal_nan=True)  # type: ignore[arg-type]
 
 
 def _from_matrix(matrix: Array, name: str, names: list[str]) -> Table:

@@ -59,6 +59,7 @@ class Table:
     unnamed: frozenset[str] = frozenset()
     repeated: frozenset[str] = frozenset()  # names that the header has twice
     block: tuple[tuple[str, ...], Array] | None = None  # columns that already form a matrix
+    added: set[str] = field(default_factory=set)  # in Python, the columns that are not X's
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:

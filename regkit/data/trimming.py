@@ -13,7 +13,7 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
 LONGEST_FOOTER = 30
 
 
-def trimmed(table: Table) -> Table:
+def trimmed(table: Table, every_row: bool) -> Table:
     filled = {name: _filled(column) for name, column in table.columns.items()}
     columns = {n: c for n, c in table.columns.items() if n not in table.unnamed or filled[n].any()}
     table = replace(table, columns=columns)
@@ -33,6 +33,9 @@ def trimmed(table: Table) -> Table:
             break
         keep[row] = False
         table.note(f"Left out row {table.row_numbers[row]} of {table.name}: {what}.")
+    if every_row and keep.any():
+        empty = ~np.any([filled[name] for name in columns], axis=0)
+        keep |= empty & (np.arange(len(keep)) < np.flatnonzero(keep)[-1])
     if keep.all():
         return table
     rows = np.flatnonzero(keep)

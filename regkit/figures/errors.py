@@ -31,7 +31,9 @@ def error_by(view: View, setting: str) -> Plot | None:
         axes.fill_between(x, line.low, line.high, color=style.VAL, alpha=0.18, lw=0)
         axes.plot(x, line.val, "s-", color=style.VAL, label="validation")
         chosen = best.selected and len(view.family) == 1
-        style.mark(axes, x[line.index.get_loc(best.trial)], best.val, "selected" if chosen else "lowest")
+        style.mark(
+            axes, x[line.index.get_loc(best.trial)], best.val, "selected" if chosen else "lowest"
+        )
     style.error_axis(axes, line[["train", "val", "high"]], floor=best[view.ranking] / 30)
     style.labelled(axes, setting, view.error_name)
     style.legend(figure, axes)
@@ -100,7 +102,9 @@ def rivals(view: View) -> Plot | None:
     labels = [view.label(trial) for trial in best.trial]
     finding = f"{labels[0]} has the lowest {_part(view)} error"
     band = view.band_name if view.summary.folds > 1 else ""
-    figure, (axes,) = style.panels(1, finding, view.summary.family, band, height=1.2 + len(best) / 4)
+    figure, (axes,) = style.panels(
+        1, finding, view.summary.family, band, height=1.2 + len(best) / 4
+    )
     y = np.arange(len(best))
     axes.plot(best.train, y, "o", color=style.TRAIN, label="training")
     if view.summary.folds:

@@ -49,7 +49,9 @@ def fits(views: Sequence[View]) -> Plot:
         chosen = trial == view.summary.selected and len(view.own) > 1
         name = ", ".join(filter(None, [view.summary.family, view.label(trial)]))
         remark = ", ".join([verdict] * isinstance(verdict, str) + ["selected"] * chosen)
-        axes.set_title(f"{style.short(name, 130 // columns)}\n{remark}", weight="bold" if chosen else None)
+        axes.set_title(
+            f"{style.short(name, 130 // columns)}\n{remark}", weight="bold" if chosen else None
+        )
     for axes in grid[-columns:]:
         axes.set_xlabel(style.short(first.summary.features[0], 24))
     for axes in grid[::columns]:

@@ -33,7 +33,9 @@ def loss_by_update(view: View) -> Plot | None:
     if (found := _courses(view, "updates")) is None:
         return None
     trials, updates = found
-    return _by_step(view, _soonest(view, updates, "update", "loss"), trials, updates, "update", "loss")
+    return _by_step(
+        view, _soonest(view, updates, "update", "loss"), trials, updates, "update", "loss"
+    )
 
 
 def steps_to_converge(view: View) -> Plot | None:
@@ -44,7 +46,9 @@ def steps_to_converge(view: View) -> Plot | None:
     finding = "No trial converges"
     if len(done):
         finding = f"{view.label(int(done.idxmin()))} converges in {done.min():,} updates"
-        finding += f"; {view.label(int(slowest))} takes {steps.max():,}" * (steps.max() > done.min())
+        finding += f"; {view.label(int(slowest))} takes {steps.max():,}" * (
+            steps.max() > done.min()
+        )
     figure, (axes,) = style.panels(1, finding, view.summary.label, height=1 + len(steps) / 3)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
     notes = [f"{n:,}" + f" ({s})" * (s != "ok") for n, s in zip(steps, trials.status, strict=True)]
@@ -63,7 +67,9 @@ def timing(views: Sequence[View]) -> Plot:
         for view in views
     ]
     table, widest = pd.concat(parts), max(parts, key=lambda part: part.width.iloc[0])
-    fastest, slowest = (widest.sort_values("seconds").dropna(subset="seconds").iloc[i] for i in (0, -1))
+    fastest, slowest = (
+        widest.sort_values("seconds").dropna(subset="seconds").iloc[i] for i in (0, -1)
+    )
     finding = (
         f"With {fastest.width:,} features, {fastest.label} takes {1e3 * fastest.seconds:.3g} ms"
         f" and {slowest.label} {1e3 * slowest.seconds:.3g} ms"
@@ -108,7 +114,9 @@ def _by_step(
     figure, (axes,) = style.panels(1, finding, view.summary.label, height=3.5 + len(trials) / 10)
     for trial, colour in zip(trials.itertuples(), style.SERIES, strict=False):
         line = table[table.trial == trial.trial]
-        remark = "diverged" if trial.status == "diverged" else str(trial.diagnosis).replace("_", " ")
+        remark = (
+            "diverged" if trial.status == "diverged" else str(trial.diagnosis).replace("_", " ")
+        )
         label = style.short(view.label(int(line.trial.iloc[0])), 30)
         label += f": {remark}" * ("lr" in view.summary.varied or trial.status == "diverged")
         axes.plot(line[step] + 1, line[loss], color=colour, lw=1.4, label=label)

@@ -18,7 +18,14 @@ from regkit.support.arrays import Array
 
 Axes = Any
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-TRAIN, VAL, CHOSEN, TRUTH, INK, GREY = "#0072B2", "#D55E00", "#000000", "#009E73", "#222222", "#777777"
+TRAIN, VAL, CHOSEN, TRUTH, INK, GREY = (
+    "#0072B2",
+    "#D55E00",
+    "#000000",
+    "#009E73",
+    "#222222",
+    "#777777",
+)
 SERIES = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933", "#882255", "#777777")
 WIDTH, HEIGHT = 7.2, 4.6  # inches
 SYMBOLS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k"}
@@ -54,7 +61,9 @@ class Plot(Figure):
             if suffix == "png":
                 image().save(stream, "png", compress_level=1)
             else:
-                first, *rest = (image(step).quantize(128, Image.Quantize.FASTOCTREE) for step in self.frames)
+                first, *rest = (
+                    image(step).quantize(128, Image.Quantize.FASTOCTREE) for step in self.frames
+                )
                 first.save(stream, "gif", save_all=True, append_images=rest, duration=250, loop=0)
 
     def _repr_png_(self) -> bytes:

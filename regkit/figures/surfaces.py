@@ -56,23 +56,31 @@ class Walk:
     def mesh(self, points: int = 80) -> tuple[Array, Array, Array]:
         start, bottom = self.w[:, 0], self.bowl.bottom
         reach = 0.85 * abs(bottom - start).max() or 1.0
-        x, y = np.meshgrid(*(np.linspace(c - reach, c + reach, points) for c in (start + bottom) / 2))
+        x, y = np.meshgrid(
+            *(np.linspace(c - reach, c + reach, points) for c in (start + bottom) / 2)
+        )
         return x, y, self.bowl(x, y)
 
     def line(self, step: int, x: Array) -> Array:
-        return np.asarray(self.w[0, step] + self.w[1, step] * (self.plane.at_zero + self.plane.gain * x))
+        return np.asarray(
+            self.w[0, step] + self.w[1, step] * (self.plane.at_zero + self.plane.gain * x)
+        )
 
 
 def trajectories(view: View) -> Plot:
     walks = _walks(view)[:MOST_PANELS]
     gaps = [np.mean(w.bowl(*w.w[:, -max(len(w.updates) // 10, 1) :]) - w.bowl.least) for w in walks]
-    lengths = [np.hypot(*np.diff(w.w)).sum() / (np.hypot(*(w.bowl.bottom - w.w[:, 0])) or 1) for w in walks]
+    lengths = [
+        np.hypot(*np.diff(w.w)).sum() / (np.hypot(*(w.bowl.bottom - w.w[:, 0])) or 1) for w in walks
+    ]
     if {"schedule", "decay", "lr"} & set(view.summary.varied):
         finding = f"{view.label(walks[int(np.argmin(gaps))].trial)} settles nearest the minimum"
     else:
         finding = f"{view.label(walks[int(np.argmin(lengths))].trial)} takes the straightest path"
     columns = 2 if len(walks) == 4 else 3
-    figure, grid = style.panels(len(walks), finding, view.summary.label, columns=columns, height=3.6)
+    figure, grid = style.panels(
+        len(walks), finding, view.summary.label, columns=columns, height=3.6
+    )
     for axes, walk, colour in zip(grid, walks, style.SERIES, strict=False):
         _contours(axes, view, walk)
         axes.plot(*walk.w, ".-", color=colour, lw=0.9, ms=2.5)

@@ -27,7 +27,13 @@ def weights(view: View) -> Plot | None:
     figure, axes = style.single(finding, view.summary.label)
     each = _weights_of(view, line).query("weight != 0")
     axes.plot(line.degree[each.trial], abs(each.weight), ".", color=style.GREY, label="one weight")
-    axes.plot(style.setting_axis(axes, "degree", line.degree), norms, "D-", color=style.SERIES[0], label="‖w‖")
+    axes.plot(
+        style.setting_axis(axes, "degree", line.degree),
+        norms,
+        "D-",
+        color=style.SERIES[0],
+        label="‖w‖",
+    )
     if best.selected and best.weight_norm:
         style.mark(axes, best.degree, best.weight_norm)
     style.error_axis(axes, np.concatenate([norms, abs(each.weight)]), floor=norms.min() / 100)
@@ -38,7 +44,9 @@ def weights(view: View) -> Plot | None:
 
 def paths(view: View) -> Plot | None:
     groups = view.trials.dropna(subset=["lam", "weight_norm"]).groupby("penalty", sort=False)
-    bests = [best for _, group in groups if (best := view.best(group.query("degree > 0"))) is not None]
+    bests = [
+        best for _, group in groups if (best := view.best(group.query("degree > 0"))) is not None
+    ]
     lines = [view.around(best, "lam").dropna(subset="weight_norm") for best in bests]
     if not lines:
         return None
@@ -83,7 +91,9 @@ def penalty_balls(view: View) -> Plot | None:
     corner = abs(touches[0]).min() < 1e-9 * radius
     finding = "The loss meets the L1 ball at a corner, where one weight is 0"
     finding = finding if corner else "The loss meets the L1 ball nearer a corner than the L2 ball"
-    figure, grid = style.panels(2, finding, "two terms fitted alone", view.summary.label, height=3.9)
+    figure, grid = style.panels(
+        2, finding, "two terms fitted alone", view.summary.label, height=3.9
+    )
     centre, reach = bowl.bottom / 2, 2.7 * radius
     for axes, (title, ball), touch in zip(grid, balls.items(), touches, strict=True):
         x, y = np.meshgrid(*(np.linspace(c - reach, c + reach, 120) for c in centre))
@@ -110,10 +120,16 @@ def three_views(view: View) -> Plot:
     figure, grid = style.panels(3, finding, view.summary.label, symbols(view.summary.choice))
     grid[0].plot(own.weight, own.loss, color=style.TRAIN)
     grid[1].plot(own.weight, own.log_likelihood, color=style.TRAIN)
-    for (name, line), colour in zip(profile.groupby("term", sort=False), style.SERIES, strict=False):
+    for (name, line), colour in zip(
+        profile.groupby("term", sort=False), style.SERIES, strict=False
+    ):
         grid[2].plot(line.weight, line.cosine, color=colour, label=f" {style.short(str(name), 16)}")
     grid[2].axhline(0, color=style.GREY, lw=0.6)
-    names = "loss: half the mean squared error", "Gaussian log-likelihood", "cosine of residual and column"
+    names = (
+        "loss: half the mean squared error",
+        "Gaussian log-likelihood",
+        "cosine of residual and column",
+    )
     for axes, name in zip(grid, names, strict=True):
         axes.axvline(fitted, color=style.CHOSEN, ls=":", label="the fit")
         style.labelled(axes, f"weight of {term}", name)

@@ -90,7 +90,10 @@ class Model:
         assert self.fill is not None
         if not self.recipe.lags:
             return self.fill
-        return self.recipe.moved(table, np.zeros(len(table)), 1 - self.recipe.lags)[:, None] + self.fill
+        return (
+            self.recipe.moved(table, np.zeros(len(table)), 1 - self.recipe.lags)[:, None]
+            + self.fill
+        )
 
 
 def fit_model(dataset: Dataset, fitter: Fitter, trial: Trial) -> Model:

@@ -26,7 +26,9 @@ class Residuals:
 
     def half_width(self, level: float) -> Array:
         if not 0 < level < 1:
-            raise RegkitError(f"The interval {level:g} is not a share between 0 and 1, such as 0.9.")
+            raise RegkitError(
+                f"The interval {level:g} is not a share between 0 and 1, such as 0.9."
+            )
         count = int(self.ranks[-1]) if len(self.ranks) else 0
         rank = ceil(round((count + 1) * level, 9))
         if rank > count:

@@ -57,7 +57,9 @@ def from_json(saved: dict[str, Any]) -> Model:
     function: Polynomial | Neighbourhood
     if "polynomial" in saved:
         basis = Basis(terms_of(recipe.kinds, trial.degree), array("anchor"), array("unit"))
-        function = Polynomial(basis, *map(array, ("polynomial", "coefficients", "weights", "centres")))
+        function = Polynomial(
+            basis, *map(array, ("polynomial", "coefficients", "weights", "centres"))
+        )
     else:
         data = Observations(array("x"), array("y"), array("row_weights"), recipe.kinds)
         function = Neighbourhood(trial, data)

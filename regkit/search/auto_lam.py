@@ -38,7 +38,9 @@ def with_auto_lams(trials: list[Trial], pool: Pool) -> list[Trial]:
 def _grid(trials: Sequence[Trial], fitter: Fitter) -> list[float]:
     degree = max(1, *(trial.degree for trial in trials))
     kinds = {(preparation(t), l1_share(t)): replace(t, degree=degree) for t in trials}
-    tops, bottoms = zip(*(_ends(fitter.design(t), l1_share(t)) for t in kinds.values()), strict=True)
+    tops, bottoms = zip(
+        *(_ends(fitter.design(t), l1_share(t)) for t in kinds.values()), strict=True
+    )
     # Three digits are easy to retype. The margin keeps the rounded top above the true one.
     values = np.geomspace(1.006 * max(tops), min(bottoms), GRID_SIZE)
     return [float(f"{value:.3g}") for value in values]

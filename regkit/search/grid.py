@@ -66,7 +66,12 @@ def trials_of(grid: Grid) -> tuple[list[Trial], list[str]]:
 
     trials: list[Trial] = []
     for solver, penalty in dict.fromkeys((s, p if s.penalties else None) for s, p in pairs):
-        own = {**grid, "solver": [solver.name], "penalty": [penalty], "lam": objectives.get(penalty, [])}
+        own = {
+            **grid,
+            "solver": [solver.name],
+            "penalty": [penalty],
+            "lam": objectives.get(penalty, []),
+        }
         read = read_by(solver, penalty)
         swept = [name for name in TRIAL_SETTINGS if name in own and name in read]
         refuse_too_many_trials(len(trials) + prod(len(own[name]) for name in swept))
@@ -74,7 +79,9 @@ def trials_of(grid: Grid) -> tuple[list[Trial], list[str]]:
     for trial in trials:
         if trial.center is True and (trial.penalize_intercept or not trial.fit_intercept):
             raise RegkitError("center=true needs an intercept that is fitted and not penalised.")
-    return trials, [f"Skipped solver={s.name} with penalty={p}, which it cannot take." for s, p in skipped]
+    return trials, [
+        f"Skipped solver={s.name} with penalty={p}, which it cannot take." for s, p in skipped
+    ]
 
 
 def read_by(solver: Solver, penalty: str | None) -> tuple[str, ...]:

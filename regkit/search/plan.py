@@ -79,7 +79,9 @@ def batches_of(problem: Problem, places: list[int]) -> list[Batch]:
     return batches
 
 
-def _packed(number: int, problem: Problem, folds: list[int], batches: list[Batch]) -> Iterator[Task]:
+def _packed(
+    number: int, problem: Problem, folds: list[int], batches: list[Batch]
+) -> Iterator[Task]:
     terms = problem.terms(Trial(degree=problem.pool.degree))
     reduced = problem.rows if problem.dataset.observations.has_gaps else 4 * terms
     setup = 2 * CALL + 1e-10 * min(reduced, problem.rows) * terms**2  # of a fold, in each task

@@ -38,7 +38,9 @@ class Scores:
         by_fold = errors[:, :-1] / held[:, None]
         with np.errstate(all="ignore"):
             val = errors[:, :-1].sum(axis=1) / held.sum()
-            spreads = [_standard_error(e.mean(axis=2)) for e in (by_fold, by_fold / or_one(variance))]
+            spreads = [
+                _standard_error(e.mean(axis=2)) for e in (by_fold, by_fold / or_one(variance))
+            ]
         train, total = errors[:, -1] / weight, float(held.sum())
         return cls(status, train, val, spreads[0], freedom, variance, weight, total, spreads[1])
 

@@ -44,7 +44,9 @@ def _guarded(
         # Which trial was it? Each gets another try, sharing nothing.
         for place in batch:
             try:
-                yield _scored(problem, fold, [place], problem.lone_fitter(fold, problem.trials[place]))
+                yield _scored(
+                    problem, fold, [place], problem.lone_fitter(fold, problem.trials[place])
+                )
             except Exception as error:
                 yield failure(problem, fold, [place], f"{type(error).__name__}: {error}")
 

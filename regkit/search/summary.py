@@ -72,7 +72,9 @@ def _summary(number: int, solved: Solved, label: dict[str, Any]) -> Summary:
     if place is not None:
         trial, solver = problem.trials[place], problem.solvers[problem.trials[place].solver]
         read = {"solver", *solver.reads, *(("penalty", "lam", "l1_ratio") if trial.penalty else ())}
-        names = [name for name in varied if name in read] or ["degree" if solver.linear else "solver"]
+        names = [name for name in varied if name in read] or [
+            "degree" if solver.linear else "solver"
+        ]
         choice = described({name: getattr(trial, name) for name in names})
     train, test = problem.rows, len(problem.split.test)
     return Summary(
@@ -85,7 +87,12 @@ def _summary(number: int, solved: Solved, label: dict[str, Any]) -> Summary:
         digest=dataset.digest,
         features=dataset.recipe.features,
         targets=dataset.recipe.targets,
-        rows={"read": len(dataset.observations.x), "used": len(dataset.rows), "train": train, "test": test},
+        rows={
+            "read": len(dataset.observations.x),
+            "used": len(dataset.rows),
+            "train": train,
+            "test": test,
+        },
         folds=problem.whole,
         varied=varied,
         selected=None if place is None else solved.first + place,
@@ -93,14 +100,21 @@ def _summary(number: int, solved: Solved, label: dict[str, Any]) -> Summary:
         finding=_finding(solved, choice),
         equations=list(_equations(solved.model)) if solved.model else [],
         scores=_scores(solved),
-        notes=[*dataset.notes, *problem.notes, *_on_selection(solved, varied), *_on_statuses(solved)],
+        notes=[
+            *dataset.notes,
+            *problem.notes,
+            *_on_selection(solved, varied),
+            *_on_statuses(solved),
+        ],
     )
 
 
 def _varied(solved: Solved) -> list[str]:
     problem, trials = solved.problem, solved.problem.trials
     varied = []
-    for name, values in zip(TRIAL_SETTINGS, zip(*map(settings_of, trials), strict=True), strict=True):
+    for name, values in zip(
+        TRIAL_SETTINGS, zip(*map(settings_of, trials), strict=True), strict=True
+    ):
         if len(set(values)) > 1:
             common = name in ("solver", "penalty", "lam", "l1_ratio")
             readers = (t for t in trials if common or name in problem.solvers[t.solver].reads)
@@ -121,9 +135,15 @@ def _finding(solved: Solved, choice: str) -> str:
     why = f"has the lowest validation error of {count:,} trials"
     if problem.case.validation.select == "one_se":
         why = f"is the simplest of {count:,} trials within one standard error of the best"
-    head = f"{choice} {why} (RMSE {error:.4g})." if count > 1 else f"{choice} has a validation RMSE of {error:.4g}."
+    head = (
+        f"{choice} {why} (RMSE {error:.4g})."
+        if count > 1
+        else f"{choice} has a validation RMSE of {error:.4g}."
+    )
     trial, verdict = problem.trials[place], solved.verdicts[place]
-    return f"{head} Verdict: {verdict}. {remedy(verdict, trial, problem.solvers[trial.solver].linear)}"
+    return (
+        f"{head} Verdict: {verdict}. {remedy(verdict, trial, problem.solvers[trial.solver].linear)}"
+    )
 
 
 def _scores(solved: Solved) -> dict[str, float]:
@@ -167,7 +187,9 @@ def _on_selection(solved: Solved, varied: Sequence[str]) -> Iterator[str]:
     if solved.selected is None or solved.model is None:
         return
     trial, function = solved.problem.trials[solved.selected], solved.model.function
-    alike = [t for t in solved.problem.trials if (t.solver, t.penalty) == (trial.solver, trial.penalty)]
+    alike = [
+        t for t in solved.problem.trials if (t.solver, t.penalty) == (trial.solver, trial.penalty)
+    ]
     for name in (name for name in _NATURAL_FLOORS if name in varied):
         values, own = sorted({getattr(t, name) for t in alike}), getattr(trial, name)
         if len(values) > 1 and own != _NATURAL_FLOORS[name] and trial.degree:

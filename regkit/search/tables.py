@@ -78,12 +78,20 @@ def _trial_settings(solved: Solved) -> Columns:
     kinds = [(trial.solver, trial.penalty) for trial in trials]
     read = {kind: read_by(solvers[kind[0]], kind[1]) for kind in set(kinds)}
     columns: Columns = {}
-    for name, values in zip(TRIAL_SETTINGS, zip(*map(settings_of, trials), strict=True), strict=True):
+    for name, values in zip(
+        TRIAL_SETTINGS, zip(*map(settings_of, trials), strict=True), strict=True
+    ):
         readers = {kind for kind in read if name in read[kind]}
         if len(readers) in (0, len(read)):
             columns[name] = list(values) if readers else [None] * len(trials)
         else:
-            columns[name] = [v if k in readers else None for v, k in zip(values, kinds, strict=True)]
+            columns[name] = [
+                v if k in readers else None for v, k in zip(values, kinds, strict=True)
+            ]
+    for place in solved.ledger.reasons:
+        for name in ("lr", "epochs", "tol", "schedule", "decay"):
+            if columns[name][place] == "auto":
+                columns[name][place] = None  # it never became anything
     for place, findings in _findings(solved):
         for name in findings.keys() & columns.keys():
             columns[name][place] = findings[name]
@@ -173,7 +181,10 @@ def _coefficients(solved: Solved) -> Iterator[Columns]:
         errors = np.full(weights.shape, np.nan)
         if place == solved.selected and solved.model:
             assert isinstance(solved.model.function, Polynomial)
-            coefficients, weights = solved.model.function.coefficients, solved.model.function.weights
+            coefficients, weights = (
+                solved.model.function.coefficients,
+                solved.model.function.weights,
+            )
             errors = solved.model.statistics.get("standard_errors", errors)
         kept = slice(0 if problem.trials[place].fit_intercept else 1, len(weights))
         yield {
@@ -200,7 +211,12 @@ def _history(solved: Solved) -> Iterator[Columns]:
             errors = sum(at_epochs(folds[fold], epochs) for fold in sorted(folds))
             val_loss = np.asarray(errors) / (2 * solved.scores.held_weight)
         trial = np.full(len(epochs), solved.first + place)
-        yield {"trial": trial, "epoch": epochs, "train_loss": history["train_loss"], "val_loss": val_loss}
+        yield {
+            "trial": trial,
+            "epoch": epochs,
+            "train_loss": history["train_loss"],
+            "val_loss": val_loss,
+        }
 
 
 def _updates(solved: Solved) -> Iterator[Columns]:

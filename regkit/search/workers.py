@@ -35,7 +35,11 @@ def compute(
     problems: Sequence[Problem], ledgers: Sequence[Ledger], run: Run, keep: Keep | None = None
 ) -> None:
     """Fill the ledgers. `keep` sees each task's pieces as they arrive."""
-    tasks = [task for n, pair in enumerate(zip(problems, ledgers, strict=True)) for task in plan(n, *pair)]
+    tasks = [
+        task
+        for n, pair in enumerate(zip(problems, ledgers, strict=True))
+        for task in plan(n, *pair)
+    ]
     advance = _progress(sum(task.fits for task in tasks))
 
     def enter(task: Task, pieces: list[Piece]) -> None:
@@ -72,7 +76,9 @@ def _backend(problems: Sequence[Problem], tasks: list[Task], run: Run) -> str | 
 def _reduce_rows(problem: Problem) -> None:
     """Once here, rather than once in every worker."""
     if not problem.dataset.observations.has_gaps:
-        for centred in {t.fit_intercept for t in problem.trials if problem.solvers[t.solver].linear}:
+        for centred in {
+            t.fit_intercept for t in problem.trials if problem.solvers[t.solver].linear
+        }:
             problem.pool.segments(centred)
 
 
@@ -107,7 +113,10 @@ def _despite_deaths(
                 lone = suspect._replace(batches=[[place]])
                 if place in ledgers[lone.problem].reasons or not survives([lone]):
                     reason = "Its worker died, perhaps for lack of memory."
-                    enter(lone, [failure(problems[lone.problem], f, [place], reason) for f in lone.folds])
+                    enter(
+                        lone,
+                        [failure(problems[lone.problem], f, [place], reason) for f in lone.folds],
+                    )
         tasks = unfinished(tasks)
 
 
@@ -143,7 +152,9 @@ def _on_cluster(
     shipment = cluster.Shipment(problems)
     with cluster.backend(address, shipment) as backend:
         try:
-            yield from Parallel(-1, backend, **options)(delayed(_shipped)(shipment, t) for t in tasks)
+            yield from Parallel(-1, backend, **options)(
+                delayed(_shipped)(shipment, t) for t in tasks
+            )
         except cluster.LOSSES as error:
             raise WorkerDied from error
         except (ImportError, AttributeError, TypeError) as error:

@@ -102,6 +102,13 @@ def spelled(value: Any) -> str:
     return value[0] if len(value) == 1 else f"[{','.join(value)}]"
 
 
+def plain(value: Any) -> Any:
+    """A checked value as YAML holds it."""
+    if isinstance(value, tuple):
+        return dict(value) if value and isinstance(value[0], tuple) else list(value)
+    return value
+
+
 def shown(value: Any) -> str:
     """The same for reading, with few digits."""
     if isinstance(value, float):

@@ -3,8 +3,10 @@
 import re
 from urllib.parse import quote, unquote
 
-_USER = re.compile(r"(?<=://)(?!/)\S*@")
-_QUERY = re.compile(r"(?i)(?<=[?&;])([^=&\s]*(?:pass|pwd|token|secret|key|auth|sig)[^=&\s]*=)([^&\s]+)")
+_USER = re.compile(r"(?<=://)(?!/).*@")
+_QUERY = re.compile(
+    r"(?i)(?<=[?&;])([^=&\s]*(?:pass|pwd|token|secret|key|auth|sig)[^=&\s]*=)([^&\s]+)"
+)
 MASK = "***"
 
 

@@ -1,0 +1,76 @@
+"""Hydra composes conf/, a data set and a study: once for each pair, however many trials follow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
+from hydra.errors import HydraException
+from omegaconf import OmegaConf
+from omegaconf.errors import OmegaConfBaseException
+
+from regkit.cli.library import HOME, Library
+from regkit.errors import RegkitError
+from regkit.solvers import REGISTRY
+
+Node = dict[str, Any]
+
+
+def read_yaml(path: Path) -> Node:
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            node = OmegaConf.to_container(OmegaConf.load(stream))
+    except (OSError, ValueError, yaml.YAMLError, OmegaConfBaseException) as error:
+        raise RegkitError(f"{path} is not readable as YAML in UTF-8: {_one_line(error)}") from None
+    if not isinstance(node, dict):
+        raise RegkitError(f"{path} needs lines of the form 'setting: value'.")
+    return {str(key): value for key, value in node.items()}
+
+
+def composed(library: Library, study: Node | None, dataset: str | None) -> Node:
+    """Unresolved. Without `dataset` that group is left out, as it is for a user's file."""
+    with _own_store() as store:
+        for name in ("auto", *REGISTRY):
+            store.store(name, {"solver": name}, "solver", "_global_")
+        overrides = ["dataset=chosen" if dataset else "~dataset"]
+        if dataset:
+            store.store("chosen", read_yaml(library.datasets[dataset]), "dataset")
+        try:
+            if study is not None:
+                store.store("chosen", study, "experiment", "_global_")
+                overrides.append("experiment=chosen")
+            with hydra.initialize_config_dir(str(HOME / "conf"), version_base="1.3"):
+                node = OmegaConf.to_container(hydra.compose("config", overrides))
+        except (HydraException, OmegaConfBaseException, ValueError) as error:
+            raise RegkitError(f"Hydra cannot compose the settings: {_one_line(error)}") from None
+    assert isinstance(node, dict)
+    return {str(key): value for key, value in node.items()}
+
+
+def resolved(text: str, context: Node) -> Any:
+    """The value of an interpolation such as ${degree} or ${oc.env:HOME}."""
+    try:
+        return OmegaConf.create({**context, "_value": text})["_value"]
+    except OmegaConfBaseException as error:
+        raise RegkitError(f"Cannot resolve {text}: {str(error).splitlines()[0]}") from None
+
+
+@contextmanager
+def _own_store() -> Iterator[ConfigStore]:
+    """Hydra's state is global, and the caller may be a Hydra program too."""
+    store, state = ConfigStore.instance(), GlobalHydra.instance()
+    repo, running = store.repo, state.hydra
+    store.repo = {key: value for key, value in repo.items() if key.startswith(("hydra", "_dummy"))}
+    state.clear()
+    try:
+        yield store
+    finally:
+        store.repo, GlobalHydra.instance().hydra = repo, running
+
+
+def _one_line(error: Exception) -> str:
+    return " ".join(str(error).partition("Config search path")[0].split())[:300]

@@ -1,0 +1,187 @@
+"""The `regkit` command. Heavy imports wait until the arguments are known to need them."""
+
+import argparse
+import gc
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import regkit
+from regkit.cli.library import Library
+from regkit.cli.overrides import typed_settings, values_of
+from regkit.errors import RegkitError
+from regkit.settings.schema import checked
+from regkit.support.secrets import redacted
+
+if TYPE_CHECKING:
+    from regkit.records.config import Request
+    from regkit.result import Result
+
+REFUSED, INTERRUPTED = 2, 130
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, command: str, *positional: str) -> None:
+        super().__init__(f"regkit {command}".strip(), add_help=False, allow_abbrev=False)
+        for name in positional:
+            self.add_argument(name, type=Path, metavar=name.upper())
+        self.add_argument("settings", nargs="*", default=[])
+
+    def error(self, message: str) -> NoReturn:
+        raise RegkitError(f"{self.prog}: {redacted(message)}. `regkit --help` has the usage.")
+
+
+def run(*arguments: str) -> "Result":
+    """Run a tracked sweep, given the arguments of the command line."""
+    from regkit.result import Result
+    from regkit.workflow import execute
+
+    finished = execute(_request(arguments)[0])
+    if finished.trouble:
+        warnings.warn(finished.trouble, stacklevel=2)
+    return Result(finished.outcome, finished.folder)
+
+
+def console() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    gc.set_threshold(200_000, 20, 20)  # imports make many objects and little garbage
+    code = main(sys.argv[1:])
+    with suppress(OSError):
+        sys.stdout.flush()
+    if code == INTERRUPTED:
+        os._exit(code)  # a thread deep in a factorisation is not worth waiting for
+    gc.freeze()
+    sys.exit(code)
+
+
+def main(arguments: Sequence[str]) -> int:
+    try:
+        if {"-h", "--help"} & set(arguments) or not arguments:
+            return _help(arguments)
+        if arguments[0] == "--version":
+            print(f"regkit {regkit.__version__}")
+            return 0
+        command = _COMMANDS.get(arguments[0])
+        return command(arguments[1:]) if command else _sweep(arguments)
+    except RegkitError as error:
+        print(f"error: {error}", file=sys.stderr)
+    except MemoryError:
+        print("error: Out of memory. Lower degree, or use fewer features or rows.", file=sys.stderr)
+    except BrokenPipeError:  # as with `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        print(f"error: {error}.", file=sys.stderr)
+    except KeyboardInterrupt as interruption:
+        print(f"\nInterrupted. {interruption}".rstrip(), file=sys.stderr, flush=True)
+        return INTERRUPTED
+    return REFUSED
+
+
+def _sweep_parser() -> _Parser:
+    parser = _Parser("")
+    parser.add_argument("-m", "--multirun", action="store_true")
+    parser.add_argument("--resolve", action="store_true")
+    parser.add_argument("-c", "--cfg", choices=["job"])
+    parser.add_argument("-cd", "--config-dir", type=Path)
+    return parser
+
+
+def _request(arguments: Sequence[str]) -> tuple["Request", bool]:
+    options = _sweep_parser().parse_intermixed_args(arguments)
+    typed = typed_settings(options.settings)
+    from regkit.cli.request import request_of
+
+    return request_of(typed, options.config_dir, arguments), bool(options.cfg)
+
+
+def _library(arguments: Sequence[str]) -> Library:
+    return Library.of(_sweep_parser().parse_known_intermixed_args(arguments)[0].config_dir)
+
+
+def _allowed(settings: Sequence[str], *names: str) -> dict[str, Any]:
+    typed = typed_settings(settings)
+    if others := typed.keys() - set(names):
+        raise RegkitError(f"{others.pop()} cannot be set here; only {', '.join(names)} can.")
+    return {name: checked(name, text and values_of(name, text)[0]) for name, text in typed.items()}
+
+
+def _help(arguments: Sequence[str]) -> int:
+    from regkit.cli.help import help_lines
+
+    print("\n".join(help_lines(_library(arguments))))
+    return 0
+
+
+def _studies(arguments: Sequence[str]) -> int:
+    from regkit.cli.help import study_lines
+
+    print("\n".join(study_lines(_library(arguments))))
+    return 0
+
+
+def _sweep(arguments: Sequence[str]) -> int:
+    request, only_print = _request(arguments)
+    from regkit.cli import sweeping
+
+    return sweeping.print_settings(request) if only_print else sweeping.execute(request)
+
+
+def _resume(arguments: Sequence[str]) -> int:
+    options = _Parser("resume", "folder").parse_args(arguments)
+    changes = _allowed(options.settings, "n_jobs", "cluster", "tracking_uri", "name")
+    from regkit.cli import sweeping
+    from regkit.records.config import read_config, request_of, with_run
+
+    return sweeping.execute(
+        with_run(request_of(read_config(options.folder), options.folder), changes)
+    )
+
+
+def _rerun(arguments: Sequence[str]) -> int:
+    options = _Parser("rerun", "folder").parse_args(arguments)
+    from regkit.cli.rerun import rerun
+
+    return rerun(options.folder, _allowed(options.settings, "n_jobs", "cluster"))
+
+
+def _predict(arguments: Sequence[str]) -> int:
+    parser = _Parser("predict", "folder", "file")
+    parser.add_argument("--interval", type=float)
+    parser.add_argument("--problem", type=int)
+    options = parser.parse_intermixed_args(arguments)
+    reading = _allowed(options.settings, "dataset.decimal", "dataset.header", "dataset.sheet")
+    from regkit.cli.predict import predict
+
+    predict(options.folder, options.file, options.interval, options.problem, reading)
+    return 0
+
+
+def _ui(arguments: Sequence[str]) -> int:
+    parser = _Parser("ui")
+    parser.add_argument("-p", "--port", type=int)
+    options = parser.parse_intermixed_args(arguments)
+    from regkit.records.tracking.address import Address
+    from regkit.records.tracking.ui import serve
+
+    if not (address := Address.of(_allowed(options.settings, "tracking_uri").get("tracking_uri"))):
+        raise RegkitError("tracking_uri=none has nothing to show. Name a store.")
+    with suppress(KeyboardInterrupt):
+        serve(address, options.port, lambda link: print(f"Latest sweep: {link}", flush=True))
+    return 0
+
+
+_COMMANDS = {
+    "studies": _studies,
+    "resume": _resume,
+    "rerun": _rerun,
+    "predict": _predict,
+    "ui": _ui,
+}

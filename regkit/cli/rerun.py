@@ -1,0 +1,57 @@
+"""`regkit rerun`: compute a sweep again from its config.yaml, and compare. Nothing is written."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regkit.errors import counted, listing
+from regkit.records.config import changed_data, read_config, request_of, versions, with_run
+from regkit.records.folder import Stored
+from regkit.search.grid import cases_of
+from regkit.search.outcome import solve
+from regkit.search.problem import pose
+
+RELATIVE = 1e-7  # other processors round differently
+OF_TYPICAL = 1e-9  # of a column's median size: what is smaller is rounding noise
+
+
+def rerun(folder: Path, changes: dict[str, Any]) -> int:
+    config, stored = read_config(folder), Stored(folder)
+    request = with_run(request_of(config, folder), changes)
+    problems = pose(cases_of(request.grids), request.run.n_jobs)
+    findings = []
+    if changed := changed_data(config, problems):
+        findings.append(f"The data has changed since the sweep: {listing(changed)}.")
+    outcome = solve(problems, request.run)
+    for name in ("trials", "coefficients"):
+        findings += _differences(f"{name}.csv", stored.table(name), outcome.table(name))
+    if not findings:
+        print(f"Reproduced {counted(len(stored.table('trials')), 'trial')}: the numbers agree.")
+        return 0
+    print("\n".join(findings[:8]))
+    for package, now in versions().items():
+        if (then := config["versions"].get(package, now)) != now:
+            print(f"{package} was {then} and is now {now}.")
+    return 1
+
+
+def _differences(file: str, old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:
+    if len(old) != len(new):
+        yield f"{file} differs: it had {len(old):,} rows and now has {len(new):,}."
+        return
+    for name in old.columns.intersection(list(new.columns)).drop("run_id", errors="ignore"):
+        a, b = old[name], new[name]
+        if a.dtype.kind in "if" and b.dtype.kind in "if":
+            floor = OF_TYPICAL * b.abs().median() if b.notna().any() else 0
+            same = np.isclose(a, b, rtol=RELATIVE, atol=floor, equal_nan=True)
+        else:
+            same = ((a.astype(str) == b.astype(str)) | (a.isna() & b.isna())).to_numpy()
+        if not same.all():
+            row = int(same.argmin())
+            yield (
+                f"{file} differs in {name}, in {counted(int((~same).sum()), 'row')}: trial"
+                f" {old.trial[row]} had {a[row]} and now has {b[row]}."
+            )

@@ -1,0 +1,1 @@
+"""What a sweep leaves behind: its folder, its report and its MLflow runs."""

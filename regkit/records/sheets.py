@@ -1,0 +1,52 @@
+"""Tables as CSV files that read back exactly, and in which no spreadsheet finds a formula."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import IO
+
+import pandas as pd
+
+from regkit.support.text import inert
+
+WHOLE_NUMBERS = (
+    "degree",
+    "batch_size",
+    "epochs",
+    "neighbors",
+    "nonzero",
+    "lags",
+    "horizon",
+    "dataset.n",
+)
+
+
+def text_columns(table: pd.DataFrame) -> list[str]:
+    objects = (name for name, dtype in table.dtypes.items() if dtype.kind == "O")
+    return [str(name) for name in objects if pd.api.types.infer_dtype(table[name]) == "string"]
+
+
+def with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+    """Gaps turn a column of whole numbers into floats, which would be written 32.0."""
+    gappy = [name for name in WHOLE_NUMBERS if name in table and table[name].dtype.kind == "f"]
+    return table.astype(dict.fromkeys(gappy, "Int64")) if gappy else table
+
+
+def write_table(table: pd.DataFrame, stream: IO[bytes]) -> None:
+    changes = {}
+    for name in text_columns(table):
+        if risky := {v: inert(v) for v in table[name].dropna().unique() if inert(v) != v}:
+            changes[name] = table[name].replace(risky)
+    with_whole_numbers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
+
+
+def read_table(path: Path, text: Collection[str]) -> pd.DataFrame:
+    with path.open("rb") as stream:
+        table = pd.read_csv(
+            stream,
+            dtype=dict.fromkeys(text, str),
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+            low_memory=False,
+        )
+    return table.assign(**{name: table[name].str.removeprefix("'") for name in text})

@@ -1,0 +1,16 @@
+"""Users' text stays text."""
+
+import re
+
+
+def inert(cell: str) -> str:
+    """A spreadsheet shows what follows an apostrophe as it is."""
+    return "'" + cell if cell.startswith(("=", "+", "-", "@", "\t", "\r", "'")) else cell
+
+
+def literal_markdown(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>&|~$#!])", r"\\\1", text)
+
+
+def file_name(text: str) -> str:
+    return re.sub(r"[^\w.+ -]", "_", text)[:60].strip(". ") or "sweep"

@@ -1,0 +1,85 @@
+"""A tracked sweep from start to end: check, compute, write the folder, draw, send to MLflow."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from regkit.errors import RegkitError
+from regkit.figures import catalogue
+from regkit.figures.render import render
+from regkit.records import journal
+from regkit.records.config import Request, config_of
+from regkit.records.folder import Folder, Stored, claimed
+from regkit.records.report import report
+from regkit.records.tracking import tracker
+from regkit.records.tracking.address import Address
+from regkit.records.tracking.sent import Sent
+from regkit.search.grid import cases_of
+from regkit.search.outcome import Outcome, solve
+from regkit.search.problem import pose
+
+
+class Finished(NamedTuple):
+    outcome: Outcome
+    folder: Path
+    address: Address | None
+    sent: Sent | None
+    trouble: str | None  # why MLflow does not have the sweep
+
+
+def execute(
+    request: Request, announce: Callable[[Outcome], None] = lambda outcome: None
+) -> Finished:
+    """Run a sweep, or what is missing of it. `announce` gets the answer as soon as it is known."""
+    run, address = request.run, Address.of(request.run.tracking_uri)
+    problems = pose(cases_of(request.grids), run.n_jobs)
+    catalogue.refuse_unfit(problems)
+    if run.cluster:
+        from regkit.search.cluster import connect
+
+        connect(run.cluster).close()
+    if address:
+        tracker.prepare(address, str(run.name))
+
+    with (
+        claimed(run, config_of(request, problems, address)) as (folder, config),
+        _resumable(folder),
+    ):
+        outcome: Outcome
+        if folder.finished:
+            announce(outcome := Stored(folder.path))
+        else:
+            known, keep = journal.entries(folder.journal), partial(journal.append, folder.journal)
+            outcome = solve(problems, run, known, keep)
+            folder.write_results(outcome)
+            announce(outcome)
+            pictures = render(catalogue.orders(outcome), run.n_jobs) if run.plots else []
+            folder.write_figures(outcome, pictures)
+            folder.write("report.html", report(outcome, config, pictures))
+            if not (outcome.table("trials").status == "failed").any():
+                folder.journal.unlink()
+        try:
+            sent = address and tracker.send(address, outcome, config | {"name": run.name}, folder)
+        except RegkitError as error:
+            trouble = f"{error} The folder is complete. To send the rest: {_resume(folder)}"
+            return Finished(outcome, folder.path, address, None, trouble)
+    return Finished(outcome, folder.path, address, sent, None)
+
+
+@contextmanager
+def _resumable(folder: Folder) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise KeyboardInterrupt(f"Finished work is kept. To go on: {_resume(folder)}") from None
+    except OSError as error:
+        raise RegkitError(
+            f"Cannot write to {folder.path}: {error.strerror or error}. Make room, then: {_resume(folder)}"
+        ) from None
+
+
+def _resume(folder: Folder) -> str:
+    return shlex.join(["regkit", "resume", str(folder.path)])
