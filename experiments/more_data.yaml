@@ -12,4 +12,4 @@ hydra:
   sweeper:
     params:
       dataset.n: 15,100
-      degree: 1,9
+      degree: 1,3,9

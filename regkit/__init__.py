@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from regkit.result import Result
 
 __version__ = "0.1.0"
-__all__ = ["Regressor", "RegkitError", "Result", "load", "polynomial_features", "run", "sweep"]
+__all__ = ["RegkitError", "Regressor", "Result", "load", "polynomial_features", "run", "sweep"]
 
 # Names load on first use, so that the command line never pays for scikit-learn.
 _HOMES = {"Regressor": "estimator", "RegkitError": "errors", "Result": "result", "run": "cli.main"}

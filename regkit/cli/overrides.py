@@ -109,7 +109,7 @@ def _logspace(name: str, arguments: str) -> list[float]:
 
     try:
         start, stop, count = (float(part.rpartition("=")[2]) for part in arguments.split(","))
-        if not (count.is_integer() and 1 <= count and max(abs(start), abs(stop)) <= 300):
+        if not (count.is_integer() and count >= 1 and max(abs(start), abs(stop)) <= 300):
             raise ValueError
     except ValueError:
         raise RegkitError(

@@ -195,7 +195,7 @@ def _parse(
                 block_size=max(2**20, 1024 * width),
             ),
             arrow_csv.ParseOptions(
-                separator,
+                delimiter=separator,
                 newlines_in_values=bool(as_text),
                 ignore_empty_lines=reading.every_row and width > 1,
             ),

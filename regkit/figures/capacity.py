@@ -98,9 +98,9 @@ def _outlook(curve: pd.DataFrame) -> str:
 
 
 def _learning(axes: Axes, view: View, curve: pd.DataFrame) -> None:
-    axes.plot(curve.rows, curve.train_rmse, "o-", color=style.TRAIN, label="training")
-    axes.plot(curve.rows, curve.val_rmse, "s-", color=style.VAL, label="validation")
     style.logarithmic(axes, "x", curve.rows.min() / 1.1, curve.rows.max() * 1.1)
     style.error_axis(axes, curve[["train_rmse", "val_rmse"]], floor=curve.val_rmse.min() / 30)
+    style.training_line(axes, curve.rows, curve.train_rmse)
+    axes.plot(curve.rows, curve.val_rmse, "s-", color=style.VAL, label="validation")
     several = len(view.summary.targets) > 1
     style.labelled(axes, "rows fitted", "RMSE over the targets" if several else view.error_name)

@@ -26,7 +26,8 @@ def error_by(view: View, setting: str) -> Plot | None:
         _finding(view, best, setting), view.summary.family, held and f"at {symbols(held)}", band
     )
     x = style.setting_axis(axes, setting, line[setting])
-    axes.plot(x, line.train, "o-", color=style.TRAIN, label="training")
+    style.error_axis(axes, line[["train", "val", "high"]], floor=best[view.ranking] / 30)
+    style.training_line(axes, x, line.train)
     if view.summary.folds:
         axes.fill_between(x, line.low, line.high, color=style.VAL, alpha=0.18, lw=0)
         axes.plot(x, line.val, "s-", color=style.VAL, label="validation")
@@ -34,7 +35,6 @@ def error_by(view: View, setting: str) -> Plot | None:
         style.mark(
             axes, x[line.index.get_loc(best.trial)], best.val, "selected" if chosen else "lowest"
         )
-    style.error_axis(axes, line[["train", "val", "high"]], floor=best[view.ranking] / 30)
     style.labelled(axes, setting, view.error_name)
     style.legend(figure, axes)
     return figure

@@ -38,17 +38,20 @@ def fit(view: View) -> Plot | None:
 def fits(views: Sequence[View]) -> Plot:
     shown = [(v, t) for v in views for t in v.exhibit("curves").trial.unique() if t != TRUTH]
     shown, first = shown[:MOST_PANELS], views[0]
-    verdicts = [view.own.verdict[trial] for view, trial in shown]
+    verdicts = [view.own.verdict.fillna("")[trial] for view, trial in shown]
     counts = {"underfit": "too stiff", "good": "good", "overfit": "bent to the noise"}
     tally = [f"{verdicts.count(v)} {words}" for v, words in counts.items() if v in verdicts]
     finding = f"Of {len(shown)} fits: {', '.join(tally)}" if tally else "The fits, side by side"
+    if len(views) == 1 and tally:
+        finding = f"{symbols(first.summary.choice)} is selected. {finding}"
     columns = {4: 2, 7: 4, 8: 4, 9: 5, 10: 5, 11: 4, 12: 4}.get(len(shown), 3)
     figure, grid = style.panels(len(shown), finding, columns=columns, height=2.4, sharey=True)
     for axes, (view, trial), verdict in zip(grid, shown, verdicts, strict=True):
         _over_data(axes, view, view.exhibit("curves"), trial)
+        axes.locator_params("x", nbins=3)
         chosen = trial == view.summary.selected and len(view.own) > 1
         name = ", ".join(filter(None, [view.summary.family, view.label(trial)]))
-        remark = ", ".join([verdict] * isinstance(verdict, str) + ["selected"] * chosen)
+        remark = f"{verdict}, selected" if chosen else verdict
         axes.set_title(
             f"{style.short(name, 130 // columns)}\n{remark}", weight="bold" if chosen else None
         )

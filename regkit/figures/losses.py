@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from regkit.errors import counted
 from regkit.figures import style
 from regkit.figures.style import Plot
 from regkit.figures.view import View
@@ -45,10 +46,9 @@ def steps_to_converge(view: View) -> Plot | None:
     done, slowest = steps[trials.status == "ok"], steps.idxmax()
     finding = "No trial converges"
     if len(done):
-        finding = f"{view.label(int(done.idxmin()))} converges in {done.min():,} updates"
-        finding += f"; {view.label(int(slowest))} takes {steps.max():,}" * (
-            steps.max() > done.min()
-        )
+        finding = f"{view.label(done.idxmin())} converges in {counted(done.min(), 'update')}"
+        if steps.max() > done.min():
+            finding += f"; {view.label(slowest)} takes {steps.max():,}"
     figure, (axes,) = style.panels(1, finding, view.summary.label, height=1 + len(steps) / 3)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
     notes = [f"{n:,}" + f" ({s})" * (s != "ok") for n, s in zip(steps, trials.status, strict=True)]

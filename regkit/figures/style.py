@@ -92,7 +92,8 @@ def panels(
     rows = -(-count // columns)
     size = min(max(3.9 * columns, WIDTH), 12), rows * height + 1.1
     figure = Plot(size, dpi=100)
-    figure.set_layout_engine("constrained", rect=(0, 0, 1, _headed(figure, finding, details)))
+    below_title = 0, 0, 1, _headed(figure, finding, details)
+    figure.set_layout_engine("constrained", rect=below_title, w_pad=0.1, h_pad=0.08)
     grid = figure.subplots(rows, columns, squeeze=False, **sharing).ravel()
     for spare in grid[count:]:
         spare.remove()
@@ -151,10 +152,19 @@ def logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
 def error_axis(axes: Axes, errors: Any, floor: float = 0.0) -> None:
     """Logarithmic if the errors explode. Those below `floor` run off the bottom."""
     values = np.asarray(errors, dtype=float).ravel()
-    values = values[np.isfinite(values) & (values > 0)].clip(floor)
+    values = values[np.isfinite(values)].clip(floor)
+    values = values[values > 0]
     if len(values) and values.max() > 8 * values.min():
         margin = (values.max() / values.min()) ** 0.06
         logarithmic(axes, "y", values.min() / margin, values.max() * margin)
+
+
+def training_line(axes: Axes, x: Any, errors: Any) -> None:
+    """Drawn once the axis is set: an error below it, as of an exact fit, shows as ▼ on its edge."""
+    x, errors, bottom = np.asarray(x), np.asarray(errors), axes.get_ylim()[0]
+    axes.plot(x, errors, "o-", color=TRAIN, label="training", zorder=1.9)
+    if axes.get_yscale() == "log" and (below := errors < bottom).any():
+        axes.plot(x[below], np.full(below.sum(), bottom), "v", color=TRAIN, ms=7, clip_on=False)
 
 
 def setting_axis(axes: Axes, name: str, values: Any) -> Array:

@@ -83,7 +83,9 @@ def trajectories(view: View) -> Plot:
     )
     for axes, walk, colour in zip(grid, walks, style.SERIES, strict=False):
         _contours(axes, view, walk)
-        axes.plot(*walk.w, ".-", color=colour, lw=0.9, ms=2.5)
+        axes.plot(*walk.w, ".-", color=colour, lw=0.8, ms=2.5, alpha=0.7)
+        late = walk.w[:, walk.updates > walk.updates[-1] / 2]
+        axes.plot(*late, ".", color=style.INK, ms=3, label="second half")
         axes.plot(*walk.w[:, 0], "s", color=style.INK, label="start")
         axes.plot(*walk.w[:, -1], "o", color=style.INK, mfc="white", label="end")
         axes.set_title(style.short(view.label(walk.trial)))
@@ -101,7 +103,7 @@ def loss_surface(view: View) -> Plot:
     solid: Axes = figure.add_subplot(place, projection="3d", computed_zorder=False)
     solid.plot_surface(*walk.mesh(30), cmap="Blues", alpha=0.7, lw=0)
     solid.plot(*walk.w, walk.bowl(*walk.w), color=style.INK, lw=1)
-    solid.set(xlabel="intercept", ylabel="slope", zlabel="loss")
+    solid.set(xlabel="intercept", ylabel="slope", title="loss")
     solid.set_box_aspect(None, zoom=0.85)
     solid.locator_params(nbins=4)
     ends = _data(left, view)
@@ -168,5 +170,5 @@ def _contours(axes: Axes, view: View, walk: Walk) -> None:
     levels = walk.bowl.least + (z.max() - walk.bowl.least or 1) * np.geomspace(2e-3, 0.8, 9)
     axes.contour(x, y, z, levels, colors="#9ECAE1", linewidths=0.8)
     axes.plot(*walk.bowl.bottom, "+", color=style.CHOSEN, ms=11, label="minimum", zorder=5)
-    axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()), aspect="equal")
+    axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
     style.labelled(axes, "intercept", f"weight of {view.summary.features[0]}")

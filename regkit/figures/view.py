@@ -91,7 +91,7 @@ class View:
         names = (name for name in self.summary.varied if name not in free)
         return {name: anchor[name] for name in names if pd.notna(anchor[name])}
 
-    def label(self, trial: int) -> str:
+    def label(self, trial: Any) -> str:
         row = self.own.loc[trial]
         return symbols(described(self.held(row)) or f"solver={row['solver']}")
 

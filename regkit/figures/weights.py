@@ -70,10 +70,12 @@ def paths(view: View) -> Plot | None:
             axes.plot(x, path, color=colour, label=f" {style.short(term, 16)}")
         axes.axvline(x[line.index.get_loc(best.trial)], color=style.CHOSEN, ls=":", label="best λ")
         axes.set_title(f"{best.penalty}, degree {shown(best.degree)}")
-    # Weights that explode at tiny λ would flatten all the rest.
+    # On a linear axis, weights that explode at tiny λ would flatten all the rest.
     reach = 4 * max(float(abs(w).max()) for w in chosen)
     if reach and max(float(table.abs().max().max()) for table in tables) > reach:
-        grid[0].set_ylim(-reach, reach)
+        grid[0].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(reach / 4)), linscale=2)
+        grid[0].yaxis.set_major_formatter(style.number)
+        grid[0].yaxis.set_ticks([], minor=True)
     grid[0].set_ylabel("weight of the scaled term")
     style.legend(figure, grid[0], columns=4 if len(grid) < 3 else 8)
     return figure
@@ -82,19 +84,22 @@ def paths(view: View) -> Plot | None:
 def penalty_balls(view: View) -> Plot | None:
     pair = view.exhibit("pair").iloc[0]
     bowl = Bowl.of(pair)
-    if not (radius := 0.45 * float(abs(bowl.bottom).max())):
+    if not (size := float(abs(bowl.bottom).max())):
         return None
     angles = np.linspace(0, 2 * np.pi, 1441)
     circle = np.array([np.cos(angles), np.sin(angles)])
     balls = {"lasso: |w₁| + |w₂| ≤ t": circle / abs(circle).sum(axis=0), "ridge: ‖w‖ ≤ t": circle}
-    touches = [radius * ball[:, np.argmin(bowl(*(radius * ball)))] for ball in balls.values()]
-    corner = abs(touches[0]).min() < 1e-9 * radius
+    # The largest of a few budgets t that is tight enough to zero a weight.
+    for radius in size * np.array([0.55, 0.45, 0.35, 0.25]):
+        touches = [radius * ball[:, np.argmin(bowl(*(radius * ball)))] for ball in balls.values()]
+        if corner := abs(touches[0]).min() < 1e-9 * radius:
+            break
     finding = "The loss meets the L1 ball at a corner, where one weight is 0"
     finding = finding if corner else "The loss meets the L1 ball nearer a corner than the L2 ball"
     figure, grid = style.panels(
-        2, finding, "two terms fitted alone", view.summary.label, height=3.9
+        2, finding, "two terms fitted alone", view.summary.label, height=3.5
     )
-    centre, reach = bowl.bottom / 2, 2.7 * radius
+    centre, reach = 0.75 * bowl.bottom, 1.35 * size
     for axes, (title, ball), touch in zip(grid, balls.items(), touches, strict=True):
         x, y = np.meshgrid(*(np.linspace(c - reach, c + reach, 120) for c in centre))
         levels = bowl.least + (bowl(*touch) - bowl.least) * np.array([0.1, 0.4, 1.0])
@@ -103,7 +108,7 @@ def penalty_balls(view: View) -> Plot | None:
         axes.plot(*bowl.bottom, "+", color=style.TRAIN, ms=10, label="least squares")
         axes.plot(*touch, "o", color=style.CHOSEN, ms=7, label="penalised answer")
         _crosshair(axes)
-        axes.set(title=title, aspect="equal")
+        axes.set(title=title)
         style.labelled(axes, f"w₁: {pair['first']}", f"w₂: {pair['second']}")
     style.legend(figure, grid[0])
     return figure

@@ -58,7 +58,7 @@ def _ridge(design: Design, weights: Array, lam: float) -> Array:
     exact = np.array([start, np.zeros_like(start)])
     pull, _ = residual_sums(design.rows, design.raw, exact)
     gain, root = design.gain[:, None], scaling.matrix[0, 0]
-    means = (scaling.matrix[0, :count, None] / root) * design.free
+    means = scaling.matrix[0, :count, None] / root if design.free else 0
     gradient = gain * (pull - scaling.offset[:count, None] * pull[0]) - means * pull[0]
     gradient = (gradient - lam * start / or_one(gain))[design.columns]
     _, s, vt = design.svd

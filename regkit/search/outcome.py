@@ -19,7 +19,6 @@ from regkit.settings.schema import Run
 from regkit.support.lazy import lazy
 from regkit.support.threads import single_threaded_blas
 
-
 T = TypeVar("T")
 
 

@@ -17,7 +17,7 @@ from regkit.search.tables import problem_settings
 from regkit.search.verdicts import remedy
 from regkit.settings.values import shown
 
-LONGEST_EQUATION = 8  # terms
+LONGEST_EQUATION = 10  # terms
 MOST_EQUATIONS = 5
 _NATURAL_FLOORS = {"degree": 0, "lam": 0, "neighbors": 1, "bandwidth": 0}
 

@@ -21,13 +21,13 @@ def verdicts(scores: Scores, misses_structure: bool) -> list[str | None]:
     if np.isnan(val).all():
         return [None] * len(val)
     best = np.nanargmin(val)
-    near = val <= max(NEAR * val[best], EXACT)
+    near = val <= max(NEAR * val[best] + np.nan_to_num(scores.relative_se[best]), EXACT)
     rules = [
         (np.isnan(val), None),
         (~near & (train > val[best]), "underfit"),
         ((val > 2 * train) & (val - train > WIDE_GAP), "overfit"),
         (near, "underfit" if misses_structure else "good"),
-        (train < train[best], "overfit"),
+        (scores.freedom > scores.freedom[best] + 1e-9, "overfit"),
         (True, "underfit"),
     ]
     first = np.argmax([np.broadcast_to(holds, len(val)) for holds, _ in rules], axis=0)
@@ -59,4 +59,4 @@ def remedy(verdict: str | None, trial: Trial, linear: bool) -> str | None:
     if verdict == "overfit":
         less = "more λ (raise lam) or a lower degree" if linear else "a wider neighbourhood"
         return f"It needs more data, or else {less}."
-    return verdict and "Neither more capacity nor more λ is called for."
+    return verdict and "It shows no sign of underfitting or overfitting."
