@@ -95,7 +95,9 @@ def kill_tree(process):
 @contextmanager
 def started(command, env=None, **options):
     options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "text": True} | options
-    with subprocess.Popen(list(map(str, command)), env=os.environ | (env or {}), **options) as process:
+    with subprocess.Popen(
+        list(map(str, command)), env=os.environ | (env or {}), **options
+    ) as process:
         try:
             yield process
         finally:

@@ -13,7 +13,9 @@ def _exact(array):
 
 
 def _powers(x, degree):
-    products = [c for d in range(1, degree + 1) for c in combinations_with_replacement(range(x.shape[1]), d)]
+    products = [
+        c for d in range(1, degree + 1) for c in combinations_with_replacement(range(x.shape[1]), d)
+    ]
     return np.array([[mp.fprod(row[j] for j in c) for c in products] for row in x], dtype=object)
 
 
@@ -29,12 +31,16 @@ def ridge(x, y, degree, lam, scaling="standard", center="auto"):
         average, span = terms.sum(axis=0) / n, terms.max(axis=0) - terms.min(axis=0)
         spread = np.array([mp.sqrt(v) for v in ((terms - average) ** 2).sum(axis=0) / n])
         unit = {"standard": spread, "minmax": span, "none": np.ones(len(span))}[scaling]
-        gain = np.array([1 / u if s > mp.mpf(10) ** -90 else 0 for u, s in zip(unit, span, strict=True)])
+        gain = np.array(
+            [1 / u if s > mp.mpf(10) ** -90 else 0 for u, s in zip(unit, span, strict=True)]
+        )
         phi, level = (terms - average) * gain, y.sum() / n
         w = []
         if degree:
             # A vanishing penalty leaves the least-squares answer of the smallest norm.
-            gram = mp.matrix((phi.T @ phi).tolist()) + (lam or mp.mpf(10) ** -60) * mp.eye(len(gain))
+            gram = mp.matrix((phi.T @ phi).tolist()) + (lam or mp.mpf(10) ** -60) * mp.eye(
+                len(gain)
+            )
             w = list(mp.lu_solve(gram, mp.matrix((phi.T @ (y - level)).tolist())))
 
     def predict(new):

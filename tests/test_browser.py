@@ -21,7 +21,10 @@ def page():
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1900, "height": 1000})
         page.set_default_timeout(90_000)
-        page.route(lambda url: url.startswith("http") and "//127.0.0.1:" not in url, lambda route: route.abort())
+        page.route(
+            lambda url: url.startswith("http") and "//127.0.0.1:" not in url,
+            lambda route: route.abort(),
+        )
         yield page
         browser.close()
 
@@ -38,8 +41,12 @@ def test_the_link_opens_the_ranked_trials_which_compare_and_show_a_figure(page, 
         page.goto(link)
         page.locator('.ag-row[row-index="4"] a[href*="/runs/"]').first.wait_for()
         for place, run_id in enumerate(ranked.run_id[:5]):
-            assert run_id in page.locator(f'.ag-row[row-index="{place}"] a[href*="/runs/"]').first.get_attribute("href")
-        assert {"degree", "lam", "val_rmse"} <= {text.strip() for text in page.locator(".ag-header-cell").all_inner_texts()}
+            assert run_id in page.locator(
+                f'.ag-row[row-index="{place}"] a[href*="/runs/"]'
+            ).first.get_attribute("href")
+        assert {"degree", "lam", "val_rmse"} <= {
+            text.strip() for text in page.locator(".ag-header-cell").all_inner_texts()
+        }
 
         for place in range(2):
             page.locator(f'.ag-row[row-index="{place}"] input[type=checkbox]').first.check()

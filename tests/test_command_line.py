@@ -12,7 +12,9 @@ from helpers import COMMAND, QUICK, ROOT, quick_run
 import regkit
 from regkit.settings.schema import SETTINGS
 
-HOUSES = "area,age,price\n" + "".join(f"{50 + 7 * i},{i * i % 11},{100 + 15 * i - i % 3}\n" for i in range(30))
+HOUSES = "area,age,price\n" + "".join(
+    f"{50 + 7 * i},{i * i % 11},{100 + 15 * i - i % 3}\n" for i in range(30)
+)
 
 
 @pytest.fixture(autouse=True)
@@ -25,11 +27,17 @@ def test_the_main_job_answers_and_leaves_its_folder(cli, data):
     grid = "features=[horsepower]", "degree=range(0,11)", "lam=logspace(-6,2,20)"
     code, out, error = cli("-m", f"dataset={data}/textbook/auto.csv", "target=mpg", *grid)
     (folder,) = Path("outputs/auto").iterdir()
-    trials = pd.read_csv(folder / "trials.csv", float_precision="round_trip")
+    trials = pd.read_csv(folder / "trials.csv")
     assert (code, error, len(trials)) == (0, "", 220)
     assert trials.lam[:20].tolist() == np.logspace(-6, 2, 20).tolist()
     assert trials.selected.idxmax() == trials.val_mse.idxmin()
-    for words in ("mpg = ", "*horsepower^2", f"Test RMSE {trials.test_rmse.max():.4g}, R²", "edge of the grid", str(folder)):
+    for words in (
+        "mpg = ",
+        "*horsepower^2",
+        f"Test RMSE {trials.test_rmse.max():.4g}, R²",
+        "edge of the grid",
+        str(folder),
+    ):
         assert words in out
     figures = {"error_by_degree", "error_by_lam", "heatmap", "learning_curve", "fit"}
     assert {path.stem for path in folder.glob("plots/*.png")} == figures
@@ -95,16 +103,27 @@ def test_help_lists_every_setting_without_heavy_imports():
 
 
 def test_a_tracked_sweep_imports_neither_mlflow_nor_scikit_learn():
-    script = "import sys; from regkit.cli.main import main; main(['degree=1,2']); print(*sys.modules)"
+    script = (
+        "import sys; from regkit.cli.main import main; main(['degree=1,2']); print(*sys.modules)"
+    )
     out = subprocess.check_output([sys.executable, "-c", script], text=True, encoding="utf-8")
     assert "MLflow" in out
     assert not {"mlflow", "sklearn", "numba"} & set(out.split())
 
 
 def test_greek_letters_and_hydras_flags_are_understood():
-    arguments = "solver=gd", "α=0.1,0.2", "-m", "λ=0,logspace(0,1,2)", "hydra/launcher=joblib", "+epochs=3"
+    arguments = (
+        "solver=gd",
+        "α=0.1,0.2",
+        "-m",
+        "λ=0,logspace(0,1,2)",
+        "hydra/launcher=joblib",
+        "+epochs=3",
+    )
     trials = quick_run(*arguments).trials
-    assert list(zip(trials.lam, trials.lr, strict=True)) == [(a, b) for a in (0, 1, 10) for b in (0.1, 0.2)]
+    assert list(zip(trials.lam, trials.lr, strict=True)) == [
+        (a, b) for a in (0, 1, 10) for b in (0.1, 0.2)
+    ]
 
 
 def test_a_diverging_trial_is_recorded_and_fails_the_run_only_if_all_do(cli):
@@ -129,15 +148,25 @@ def test_each_swept_study_runs_its_own_grid_and_the_command_line_wins():
 
 
 def test_settings_equal_a_full_compose_by_hydra(cli):
-    overrides = ["dataset=linear", "dataset.n=33", "lam=1e-3", "batch_size=${dataset.n}", "degree=2"]
+    overrides = [
+        "dataset=linear",
+        "dataset.n=33",
+        "lam=1e-3",
+        "batch_size=${dataset.n}",
+        "degree=2",
+    ]
     ours = yaml.safe_load(cli(*overrides, "--cfg", "job")[1])
     with hydra.initialize_config_dir(str(ROOT / "conf"), version_base="1.3"):
         theirs = hydra.compose("config", [*overrides, "~solver"])
-        assert yaml.safe_load(cli(*overrides, "--cfg", "job")[1]) == ours  # inside another Hydra program
+        assert (
+            yaml.safe_load(cli(*overrides, "--cfg", "job")[1]) == ours
+        )  # inside another Hydra program
         assert hydra.compose("config", ["~solver"]).degree == 1
     assert ours["target"] == [theirs.dataset.target]
     assert all(ours[key] == theirs[key] for key in theirs if key != "dataset")
-    assert all(ours["dataset"][key] == theirs.dataset[key] for key in theirs.dataset if key != "target")
+    assert all(
+        ours["dataset"][key] == theirs.dataset[key] for key in theirs.dataset if key != "target"
+    )
 
 
 def test_an_interpolation_follows_a_sweep():
@@ -156,7 +185,10 @@ def test_users_add_data_sets_and_studies(cli, refusal):
         (path := Path("my conf", name)).parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
     result = quick_run("--config-dir", "my conf", "experiment=mine")
-    assert result.trials[["solver", "degree", "lam"]].to_numpy().tolist() == [["cd", 1, 1e-3], ["cd", 2, 1e-3]]
+    assert result.trials[["solver", "degree", "lam"]].to_numpy().tolist() == [
+        ["cd", 1, 1e-3],
+        ["cd", 2, 1e-3],
+    ]
     assert set(result.coefficients.term) == {"intercept", "area", "area^2"}
     assert "My study." in cli("studies", "--config-dir", "my conf")[1]
     assert "Did you mean 'degree'?" in refusal("--config-dir", "my conf", "experiment=typo")

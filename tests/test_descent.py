@@ -90,7 +90,11 @@ def test_a_diverged_estimator_says_so_and_does_not_predict():
 @pytest.mark.parametrize("stop", ["gradient", "weights"])
 def test_a_looser_tolerance_stops_sooner(stop):
     def epochs(tol):
-        return Regressor(solver="gd", lr=0.1, stop=stop, tol=tol, epochs=900).fit(*problem()).history_["epoch"][-1]
+        return (
+            Regressor(solver="gd", lr=0.1, stop=stop, tol=tol, epochs=900)
+            .fit(*problem())
+            .history_["epoch"][-1]
+        )
 
     assert 1 < epochs(1e-2) < epochs(1e-6) < epochs(0) == 900
 

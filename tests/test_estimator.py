@@ -19,14 +19,18 @@ X = RANDOM.normal(size=(60, 2))
 Y = X[:, 0] ** 2 - X[:, 1] + RANDOM.normal(0, 0.1, 60)
 
 
-@parametrize_with_checks([Regressor(), Regressor(degree=2, lam=1), Regressor(penalty="lasso", lam=0.1)])
+@parametrize_with_checks(
+    [Regressor(), Regressor(degree=2, lam=1), Regressor(penalty="lasso", lam=0.1)]
+)
 def test_passes_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
 def test_grid_search_scores_what_a_sweep_scores():
     grid = {"degree": [1, 2], "lam": [0.1, 10]}
-    search = GridSearchCV(Regressor(), grid, cv=KFold(4), scoring="neg_mean_squared_error").fit(X, Y)
+    search = GridSearchCV(Regressor(), grid, cv=KFold(4), scoring="neg_mean_squared_error").fit(
+        X, Y
+    )
     result = regkit.sweep(X, Y, **grid, cv=KFold(4), test_size=0)
     assert_allclose(-search.cv_results_["mean_test_score"], result.trials.val_mse)
     assert result.best.get_params()["degree"] == search.best_params_["degree"] == 2

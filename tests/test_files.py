@@ -16,7 +16,9 @@ import regkit
 from regkit import RegkitError
 
 RANDOM = np.random.default_rng(0)
-NUMERIC = pd.DataFrame({"größe": RANDOM.uniform(900, 4000, 40).round(2), "year built": RANDOM.integers(1950, 2020, 40)})
+NUMERIC = pd.DataFrame(
+    {"größe": RANDOM.uniform(900, 4000, 40).round(2), "year built": RANDOM.integers(1950, 2020, 40)}
+)
 NUMERIC["prix €"] = (NUMERIC["größe"] * 90 - 1e5 + RANDOM.normal(0, 9e3, 40)).round(2)
 WORDY = NUMERIC.assign(côté=RANDOM.choice(["Nord, haut", "Île", "Süd"], 40))
 WILD = SHARED_DATA / "wild" / "expected.json"
@@ -36,7 +38,13 @@ def workbook(table, title=False):
     if title:
         book.active.append(["About this file"])
         book.active = book.create_sheet("data")
-        rows = [["House prices"], [], *([None, *row] for row in rows), [], [None, "Source: a survey"]]
+        rows = [
+            ["House prices"],
+            [],
+            *([None, *row] for row in rows),
+            [],
+            [None, "Source: a survey"],
+        ]
     for row in rows:
         book.active.append(row)
     book.save(stream := io.BytesIO())
@@ -57,11 +65,17 @@ SAVINGS = {
     "padded": lambda t: text(t, sep=";").replace(";", " ; "),
     "declared separator": lambda t: "sep=;\n" + text(t, sep=";"),
     "thousands": lambda t: text(formatted(t, "{:,.2f}".format)),
-    "european thousands": lambda t: text(formatted(t, lambda v: f"{v:_.2f} €".replace(".", ",").replace("_", ".")), sep=";"),
-    "accounting": lambda t: text(formatted(t, lambda v: f"${v:,.2f}" if v > 0 else f"$({-v:,.2f})")),
+    "european thousands": lambda t: text(
+        formatted(t, lambda v: f"{v:_.2f} €".replace(".", ",").replace("_", ".")), sep=";"
+    ),
+    "accounting": lambda t: text(
+        formatted(t, lambda v: f"${v:,.2f}" if v > 0 else f"$({-v:,.2f})")
+    ),
     "percent": lambda t: text(formatted(t, "{}%".format)),
     "title and footer": lambda t: "House prices, 2020\n\n" + text(t) + "\nSource: a survey\n",
-    "empty rows and columns": lambda t: text(t, lineterminator=",,\n") + ("," * (t.shape[1] + 1) + "\n") * 5,
+    "empty rows and columns": lambda t: (
+        text(t, lineterminator=",,\n") + ("," * (t.shape[1] + 1) + "\n") * 5
+    ),
     "index": lambda t: text(t, index=True),
     "row names": lambda t: text(t.set_axis(range(1, 41)), index=True, index_label=False),
     "no last newline": lambda t: text(t).rstrip(),
@@ -87,7 +101,9 @@ def test_every_way_of_saving_sweeps_and_predicts_alike(cli, table, saving):
     design = np.c_[np.ones(40), x]
     expected = np.linalg.lstsq(design, table["prix €"])[0]
     assert_allclose(result.coefficients.coefficient, expected, rtol=1e-7)
-    predicted = pd.read_csv(io.StringIO(cli("predict", result.folder, file)[1]), skip_blank_lines=False)
+    predicted = pd.read_csv(
+        io.StringIO(cli("predict", result.folder, file)[1]), skip_blank_lines=False
+    )
     assert_allclose(predicted["prix €"], design @ expected, rtol=1e-7)
 
 
@@ -98,8 +114,12 @@ def test_wild_files(data, refusal, name):
         assert "dataset.decimal" in refusal(file, "target=Slowness in traffic (%)")
         return
     features = ",".join(map(str, expected["features"]))
-    result = quick_run(file, f"target={expected['target']}", f"features=[{features}]", "test_size=0")
-    assert_allclose(all_coefficients(result.best), [expected["intercept"], *expected["coefficients"]], rtol=1e-8)
+    result = quick_run(
+        file, f"target={expected['target']}", f"features=[{features}]", "test_size=0"
+    )
+    assert_allclose(
+        all_coefficients(result.best), [expected["intercept"], *expected["coefficients"]], rtol=1e-8
+    )
     assert result.problems[0].rows["used"] == expected["rows_used"]
 
 
@@ -107,7 +127,9 @@ def test_an_ambiguous_comma_names_the_setting_that_settles_it(refusal):
     file = saved("x;y\n" + "".join(f"{i};{i},{i}00\n" for i in range(1, 10)))
     assert "dataset.decimal" in refusal(f"dataset={file}", "target=y")
     for mark, slope in (("comma", 1.1), ("point", 1100)):
-        assert quick_run(f"dataset={file}", "target=y", f"dataset.decimal={mark}").best.coef_ == pytest.approx(slope)
+        assert quick_run(
+            f"dataset={file}", "target=y", f"dataset.decimal={mark}"
+        ).best.coef_ == pytest.approx(slope)
 
 
 def test_a_stray_word_is_an_error_that_names_its_row(refusal):
@@ -119,8 +141,15 @@ def test_a_stray_word_is_an_error_that_names_its_row(refusal):
 
 
 def test_identifiers_free_text_and_dates_are_left_out_and_indicators_get_no_powers():
-    table = WORDY.assign(id=range(40), remark=[f"nice {i}" for i in range(40)], sold=pd.date_range("2020", periods=40))
-    for result in (quick_run(f"dataset={saved(text(table))}", "target=prix €", "degree=2"), regkit.sweep(table, "prix €", degree=2)):
+    table = WORDY.assign(
+        id=range(40),
+        remark=[f"nice {i}" for i in range(40)],
+        sold=pd.date_range("2020", periods=40),
+    )
+    for result in (
+        quick_run(f"dataset={saved(text(table))}", "target=prix €", "degree=2"),
+        regkit.sweep(table, "prix €", degree=2),
+    ):
         assert result.problems[0].features == ["größe", "year built", "côté=Süd", "côté=Île"]
         assert len(result.best.terms_) == 4 + 3 + 4
         assert all(f"Left out column '{name}'" in repr(result) for name in ("id", "remark", "sold"))
@@ -135,7 +164,9 @@ def test_gaps_are_dropped_and_counted_unless_most_rows_would_go(cli, refusal):
 
 
 def test_derived_features_are_arithmetic_and_never_python(refusal):
-    table = NUMERIC.assign(y=2 * np.log(NUMERIC["größe"]) + NUMERIC["größe"] * NUMERIC["year built"] / 1e6)
+    table = NUMERIC.assign(
+        y=2 * np.log(NUMERIC["größe"]) + NUMERIC["größe"] * NUMERIC["year built"] / 1e6
+    )
     common = f"dataset={saved(text(table))}", "target=y", "features=[]"
     result = quick_run(*common, "derived={size:'log(größe)',both:'größe*`year built`/1e6'}")
     assert_allclose(result.best.coef_, [2, 1])
@@ -154,12 +185,21 @@ def test_a_columns_name_needs_no_quoting(name):
     file = saved(text(NUMERIC.set_axis([name, "b", "c"], axis=1)))
     typed = "'null'" if name == "null" else name
     assert quick_run(f"dataset={file}", f"target={typed}").problems[0].targets == [name]
-    assert quick_run(f"dataset={file}", "target=c", f"features=[{typed},b]").best.terms_ == [name, "b"]
+    assert quick_run(f"dataset={file}", "target=c", f"features=[{typed},b]").best.terms_ == [
+        name,
+        "b",
+    ]
 
 
 @pytest.mark.parametrize(
     ("content", "words"),
-    [(b"", "empty"), ("x,y\n", "no rows"), (b"PK\x03\x04junk", "workbook"), ("x,y\n1,2\n3,4,5\n6,7\n", "row 3"), (bytes(range(256)), "not text")],
+    [
+        (b"", "empty"),
+        ("x,y\n", "no rows"),
+        (b"PK\x03\x04junk", "workbook"),
+        ("x,y\n1,2\n3,4,5\n6,7\n", "row 3"),
+        (bytes(range(256)), "not text"),
+    ],
 )
 def test_a_broken_file_gets_one_line(refusal, content, words):
     assert words in refusal(f"dataset={saved(content)}", "target=y")

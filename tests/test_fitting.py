@@ -20,7 +20,9 @@ YEARS = np.arange(2000, 2021)
 def test_lam_means_the_same_for_every_solver(solver, penalty):
     x = column([-1.0, -1, 1, 1])
     model = Regressor(solver=solver, penalty=penalty, lam=1).fit(x, 2 * x[:, 0])
-    assert model.coef_[0] == pytest.approx(SLOPES[penalty], rel=1e-12 if solver in ("normal", "cd") else 0.01)
+    assert model.coef_[0] == pytest.approx(
+        SLOPES[penalty], rel=1e-12 if solver in ("normal", "cd") else 0.01
+    )
 
 
 def test_inputs_far_from_zero_lose_no_digits():
@@ -67,7 +69,12 @@ def test_row_weights_give_the_known_line():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"lam": 3}, {"penalty": "lasso", "lam": 2}, {"solver": "gd", "lam": 3, "tol": 1e-12}, {"solver": "kernel"}],
+    [
+        {"lam": 3},
+        {"penalty": "lasso", "lam": 2},
+        {"solver": "gd", "lam": 3, "tol": 1e-12},
+        {"solver": "kernel"},
+    ],
 )
 def test_a_weight_of_two_is_the_row_written_twice(settings):
     random = np.random.default_rng(0)
@@ -112,7 +119,11 @@ def test_kernel_regression_is_the_gaussian_weighted_mean():
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 def test_knn_matches_scikit_learn(metric, weighting):
     random = np.random.default_rng(0)
-    x, y, new = random.normal(size=(80, 3)) * [1, 5, 9], random.normal(size=(80, 2)), random.normal(size=(9, 3))
+    x, y, new = (
+        random.normal(size=(80, 3)) * [1, 5, 9],
+        random.normal(size=(80, 2)),
+        random.normal(size=(9, 3)),
+    )
     peer = KNeighborsRegressor(4, weights=weighting, metric=metric).fit(x / x.std(axis=0), y)
     model = Regressor(solver="knn", neighbors=4, metric=metric, weighting=weighting).fit(x, y)
     assert_allclose(model.predict(new), peer.predict(new / x.std(axis=0)))

@@ -59,7 +59,16 @@ def test_every_solver_scores_the_same_alone_and_in_a_mixed_sweep(seed):
     x, y, result = mixed_sweep(seed)
     assert set(result.trials.solver) == set(EVERY_SOLVER)
     for row in result.trials.to_dict("records"):
-        names = "solver", "degree", "penalty", "lam", "neighbors", "bandwidth", "epochs", "batch_size"
+        names = (
+            "solver",
+            "degree",
+            "penalty",
+            "lam",
+            "neighbors",
+            "bandwidth",
+            "epochs",
+            "batch_size",
+        )
         settings = {name: row[name] for name in names if pd.notna(row[name])}
         settings |= {"lr": 0.01} if row["lr"] == 0.01 else {}
 

@@ -66,7 +66,9 @@ def test_matches_scikit_learn_on_several_targets(rho):
 
 def test_auto_lam_spans_ridges_spectrum_with_one_grid_for_all_degrees():
     random = np.random.default_rng(0)
-    trials = regkit.sweep(random.normal(size=(60, 2)), random.normal(size=60), degree=[1, 3], penalty="ridge").trials
+    trials = regkit.sweep(
+        random.normal(size=(60, 2)), random.normal(size=60), degree=[1, 3], penalty="ridge"
+    ).trials
     linear, cubic = (group for _, group in trials.groupby("degree"))
     assert list(linear.lam) == list(cubic.lam)
     assert cubic.dof.min() < 1.5

@@ -39,12 +39,18 @@ def test_leave_one_out_scales_inside_each_fold(scaling, expected):
 def test_leave_one_out_matches_refitting_with_weights_and_a_row_of_full_leverage(lam):
     x, y = sine(100)
     x, weights = np.c_[x, np.arange(100) == 7], 1.0 + np.arange(100) % 3
-    errors = np.concatenate(list(fold_errors(Regressor(degree=2, lam=lam), x, y, ms.LeaveOneOut(), weights)))
-    trials = regkit.sweep(x, y, degree=2, lam=lam, cv="loo", test_size=0, sample_weight=weights).trials
+    errors = np.concatenate(
+        list(fold_errors(Regressor(degree=2, lam=lam), x, y, ms.LeaveOneOut(), weights))
+    )
+    trials = regkit.sweep(
+        x, y, degree=2, lam=lam, cv="loo", test_size=0, sample_weight=weights
+    ).trials
     assert trials.val_mse[0] == pytest.approx(np.average(errors, weights=weights))
 
 
-@pytest.mark.parametrize(("split", "splitter"), [("blocks", ms.KFold(4)), ("time", ms.TimeSeriesSplit(4))])
+@pytest.mark.parametrize(
+    ("split", "splitter"), [("blocks", ms.KFold(4)), ("time", ms.TimeSeriesSplit(4))]
+)
 def test_errors_are_pooled_and_their_spread_is_over_the_folds(split, splitter):
     x, y = sine(62)
     errors = list(fold_errors(Regressor(degree=3), x, y, splitter))
@@ -78,8 +84,13 @@ def test_too_few_rows_are_named_with_the_folds_and_the_remedy():
 
 def test_groups_stay_together():
     random = np.random.default_rng(0)
-    x, y, groups = (np.repeat(v, 5, axis=0) for v in (random.normal(size=(40, 2)), random.normal(size=40), np.arange(40)))
-    leaky, honest = (regkit.sweep(x, y, solver="knn", neighbors=1, groups=g).trials for g in (None, groups))
+    x, y, groups = (
+        np.repeat(v, 5, axis=0)
+        for v in (random.normal(size=(40, 2)), random.normal(size=40), np.arange(40))
+    )
+    leaky, honest = (
+        regkit.sweep(x, y, solver="knn", neighbors=1, groups=g).trials for g in (None, groups)
+    )
     assert leaky.val_rmse[0] < 0.5
     assert min(honest.val_rmse[0], honest.test_rmse[0]) > 0.8
 
@@ -90,7 +101,12 @@ def test_changing_test_rows_changes_no_validation_score_grid_or_selection():
     frame.loc[::9, "x"] = np.nan
     changed = frame.copy()
     changed.loc[80:, ["x", "kind", "y"]] = 1e3, "a", -50.0
-    settings = {"degree": [1, 3], "penalty": ["ridge", "lasso"], "missing": "median", "split": "blocks"}
+    settings = {
+        "degree": [1, 3],
+        "penalty": ["ridge", "lasso"],
+        "missing": "median",
+        "split": "blocks",
+    }
     before, after = (regkit.sweep(table, "y", **settings) for table in (frame, changed))
     kept = [name for name in before.trials if not name.startswith("test_")]
     pd.testing.assert_frame_equal(before.trials[kept], after.trials[kept], check_exact=True)
@@ -115,8 +131,12 @@ def test_one_se_takes_the_fewest_degrees_of_freedom_within_reach_of_the_best():
 
 def test_nested_validation_matches_scikit_learns():
     x, y = sine()
-    inner = ms.GridSearchCV(Regressor(), {"degree": range(8)}, cv=ms.KFold(4), scoring="neg_mean_squared_error")
-    expected = -ms.cross_val_score(inner, x, y, cv=ms.KFold(3), scoring="neg_mean_squared_error").mean()
+    inner = ms.GridSearchCV(
+        Regressor(), {"degree": range(8)}, cv=ms.KFold(4), scoring="neg_mean_squared_error"
+    )
+    expected = -ms.cross_val_score(
+        inner, x, y, cv=ms.KFold(3), scoring="neg_mean_squared_error"
+    ).mean()
     trials = regkit.sweep(x, y, degree=range(8), cv=4, nested=3, split="blocks", test_size=0).trials
     assert trials.nested_mse[trials.selected].item() == pytest.approx(expected)
 
@@ -130,7 +150,11 @@ def test_each_seed_is_a_problem_with_its_own_selection():
 
 
 def test_a_lone_trial_gets_a_verdict_and_a_remedy():
-    cases = [(sine(200), 1, "underfit", "capacity"), (sine(200), 5, "good", ""), (sine(16), 9, "overfit", "more data")]
+    cases = [
+        (sine(200), 1, "underfit", "capacity"),
+        (sine(200), 5, "good", ""),
+        (sine(16), 9, "overfit", "more data"),
+    ]
     for rows, degree, verdict, remedy in cases:
         result = regkit.sweep(*rows, degree=degree)
         assert result.trials.verdict[0] == verdict
@@ -138,7 +162,9 @@ def test_a_lone_trial_gets_a_verdict_and_a_remedy():
 
 
 def test_settings_that_a_solver_does_not_read_do_not_multiply_it():
-    trials = regkit.sweep(*sine(), solver=["normal", "gd"], lr=[0.01, 0.1], batch_size=[8, 16]).trials
+    trials = regkit.sweep(
+        *sine(), solver=["normal", "gd"], lr=[0.01, 0.1], batch_size=[8, 16]
+    ).trials
     assert list(trials.solver) == ["normal", "gd", "gd"]
     assert trials.batch_size.isna().all()
     assert_allclose(trials.lr, [np.nan, 0.01, 0.1])
@@ -147,14 +173,22 @@ def test_settings_that_a_solver_does_not_read_do_not_multiply_it():
 def test_the_learning_curve_matches_scikit_learns():
     x, y = sine(100)
     curve = regkit.sweep(x, y, degree=3, split="blocks", test_size=0).exhibit("learning_curve")
-    _, train, val = ms.learning_curve(Regressor(degree=3), x, y, train_sizes=curve.rows, scoring="neg_mean_squared_error")
-    assert_allclose(curve[["train_rmse", "val_rmse"]].T ** 2, [-train.mean(axis=1), -val.mean(axis=1)], rtol=1e-7)
+    _, train, val = ms.learning_curve(
+        Regressor(degree=3), x, y, train_sizes=curve.rows, scoring="neg_mean_squared_error"
+    )
+    assert_allclose(
+        curve[["train_rmse", "val_rmse"]].T ** 2,
+        [-train.mean(axis=1), -val.mean(axis=1)],
+        rtol=1e-7,
+    )
 
 
 def test_no_target_of_a_series_reaches_across_a_split():
     """A jump in the last rows shows in a fit only if one of them is among its targets."""
     calm = np.random.default_rng(0).normal(size=105)
     jumping = np.r_[calm[:-24], calm[-24:] + 1e6]
-    before, after = (regkit.sweep(pd.DataFrame({"s": s}), "s", lags=1, horizon=5).trials for s in (calm, jumping))
+    before, after = (
+        regkit.sweep(pd.DataFrame({"s": s}), "s", lags=1, horizon=5).trials for s in (calm, jumping)
+    )
     assert (after.train_rmse[0], after.val_mse[0]) == (before.train_rmse[0], before.val_mse[0])
     assert after.test_rmse[0] > 1e5

@@ -14,7 +14,17 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from helpers import (
-    COMMAND, QUICK, client, free_port, kill_tree, mlflow_server, quick_run, require, runs_of, started, wait_until,
+    COMMAND,
+    QUICK,
+    client,
+    free_port,
+    kill_tree,
+    mlflow_server,
+    quick_run,
+    require,
+    runs_of,
+    started,
+    wait_until,
 )
 
 import regkit
@@ -33,14 +43,31 @@ def postgres():
         if user:
             shutil.chown(home, user)
         port, options = free_port(), {"user": user, "cwd": home}
-        create = [programs[-1] / "initdb", "-D", "data", "-U", "regkit", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        create = [
+            programs[-1] / "initdb",
+            "-D",
+            "data",
+            "-U",
+            "regkit",
+            "-A",
+            "trust",
+            "-E",
+            "UTF8",
+            "--no-sync",
+        ]
         subprocess.run(create, check=True, capture_output=True, **options)
         where = ["-h", "127.0.0.1", "-p", str(port)]
-        with started([programs[-1] / "postgres", "-D", "data", "-F", "-k", home, *where], **options):
-            wait_until(lambda: not subprocess.run([programs[-1] / "pg_isready", "-q", *where]).returncode)
+        with started(
+            [programs[-1] / "postgres", "-D", "data", "-F", "-k", home, *where], **options
+        ):
+            wait_until(
+                lambda: not subprocess.run([programs[-1] / "pg_isready", "-q", *where]).returncode
+            )
 
             def database(name):
-                subprocess.run([programs[-1] / "createdb", "-U", "regkit", *where, name], check=True)
+                subprocess.run(
+                    [programs[-1] / "createdb", "-U", "regkit", *where, name], check=True
+                )
                 return f"postgresql://regkit:{SECRET}@127.0.0.1:{port}/{name}"
 
             yield database
@@ -50,7 +77,9 @@ def assert_local_numbers(uri, folder, *settings):
     trials = regkit.load(folder).trials
     (parent,), children = runs_of(client(uri), "sine")
     assert [run.info.run_id for run in children] == list(trials.run_id)
-    assert [run.data.metrics["val_mse"] for run in children] == list(quick_run(*settings).trials.val_mse)
+    assert [run.data.metrics["val_mse"] for run in children] == list(
+        quick_run(*settings).trials.val_mse
+    )
     assert {run.info.status for run in [parent, *children]} == {"FINISHED"}
     assert "model" in [file.path for file in client(uri).list_artifacts(parent.info.run_id)]
     runs = str([run.to_dictionary() for run in [parent, *children]])
@@ -69,7 +98,10 @@ def test_a_server_that_goes_away_mid_sweep_gets_the_rest_on_resume(cli, postgres
     store, port, settings = postgres("served"), free_port(), (*SWEEP, "lam=logspace(-3,1,10)")
     uri = f"http://me:{SECRET}@127.0.0.1:{port}"
     command = [*COMMAND, *settings, f"tracking_uri={uri}", "output_dir=sweep"]
-    with mlflow_server(store, port) as server, started(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as sweep:
+    with (
+        mlflow_server(store, port) as server,
+        started(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as sweep,
+    ):
         wait_until(lambda: len(list(Path("served").rglob("weights.csv"))) > 5)
         kill_tree(server)
         out = sweep.communicate(timeout=60)[0]
@@ -102,9 +134,16 @@ def cluster(tmp_path_factory):
     dask, port = [sys.executable, "-m", "dask"], free_port()
     address, local = f"tcp://127.0.0.1:{port}", ["--host", "127.0.0.1", "--no-dashboard"]
     with ExitStack() as stack:
-        stack.enter_context(started([*dask, "scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0", *local]))
+        stack.enter_context(
+            started(
+                [*dask, "scheduler", "--port", port, "--dashboard-address", "127.0.0.1:0", *local]
+            )
+        )
         worker = [*dask, "worker", address, "--nthreads", 1, "--no-nanny", *local]
-        workers = [stack.enter_context(started(worker, cwd=tmp_path_factory.mktemp("worker"))) for _ in range(2)]
+        workers = [
+            stack.enter_context(started(worker, cwd=tmp_path_factory.mktemp("worker")))
+            for _ in range(2)
+        ]
         from distributed import Client
 
         watcher = stack.enter_context(Client(address, timeout=60, set_as_default=False))
@@ -114,14 +153,22 @@ def cluster(tmp_path_factory):
 
 def test_a_cluster_gives_the_local_numbers_even_if_a_worker_is_killed(cluster):
     address, workers, watcher = cluster
-    settings = "solver=normal,sgd,knn", "epochs=1000", "tol=0", "dataset.n=2000", "degree=range(1,9)"
+    settings = (
+        "solver=normal,sgd,knn",
+        "epochs=1000",
+        "tol=0",
+        "dataset.n=2000",
+        "degree=range(1,9)",
+    )
     with started([*COMMAND, *settings, *QUICK, f"cluster={address}", "output_dir=sweep"]) as sweep:
         wait_until(lambda: Path("sweep/.journal").read_bytes().count(b"\n") > 3)
         assert all(watcher.run(lambda dask_worker: dask_worker.state.executed_count).values())
         assert sweep.poll() is None
         kill_tree(workers[0])
         assert sweep.wait(120) == 0
-    pd.testing.assert_frame_equal(regkit.load("sweep").trials, quick_run(*settings).trials, check_exact=True)
+    pd.testing.assert_frame_equal(
+        regkit.load("sweep").trials, quick_run(*settings).trials, check_exact=True
+    )
 
 
 def test_a_missing_scheduler_is_reported(refusal):

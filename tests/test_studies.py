@@ -54,7 +54,9 @@ def test_ridge():
 
 def test_lasso():
     result = study("lasso", SEEDS)
-    best = result.trials.loc[result.trials.groupby(["seed", "penalty"]).val_mse.idxmin()].groupby("penalty")
+    best = result.trials.loc[result.trials.groupby(["seed", "penalty"]).val_mse.idxmin()].groupby(
+        "penalty"
+    )
     assert best.nonzero.median()["lasso"] < 9 < best.nonzero.min()["ridge"]
     assert best.val_mse.mean()["lasso"] < best.val_mse.mean()["ridge"]
     assert study("lasso").best.coef_.nonzero()[0].tolist() == [0, 1, 2]
@@ -68,22 +70,33 @@ def test_learning_rate():
 
 def test_batch_size():
     result = study("batch_size", SEEDS)
-    late = result.history.query("epoch > 70").groupby("trial").train_loss.std()
-    assert late.groupby(late.index % 4).median().is_monotonic_increasing
+    rises = result.history.groupby("trial").train_loss.diff().clip(lower=0)
+    assert rises.groupby(result.history.trial % 4).sum().diff().dropna().gt(0).all()
     first = result.history.query("epoch == 1").train_loss.to_numpy().reshape(-1, 4)
     assert (first[:, 0] > first[:, 2]).all()
 
 
 def test_schedules():
-    result, least = study("schedules", SEEDS), study("schedules", SEEDS, "solver=normal").trials.train_rmse
-    excess = result.trials.pivot(index="seed", columns="schedule", values="train_rmse").sub(least, axis=0).median()
+    result, least = (
+        study("schedules", SEEDS),
+        study("schedules", SEEDS, "solver=normal", "figures=[]").trials.train_rmse,
+    )
+    excess = (
+        result.trials.pivot(index="seed", columns="schedule", values="train_rmse")
+        .sub(least, axis=0)
+        .median()
+    )
     assert excess.constant > 30 * max(excess.inverse, excess.exponential)
 
 
 def test_loss_surface():
     result = regkit.run("experiment=loss_surface", "tracking_uri=none")
     assert result.history.train_loss.is_monotonic_decreasing
-    assert_allclose(result.best.coef_, study("loss_surface", "solver=normal").best.coef_, rtol=1e-5)
+    assert_allclose(
+        result.best.coef_,
+        study("loss_surface", "solver=normal", "figures=[]").best.coef_,
+        rtol=1e-5,
+    )
     assert Image.open(result.folder / "plots" / "descent.gif").n_frames > 8
 
 
@@ -95,7 +108,9 @@ def test_feature_scaling():
 
 
 def test_normal_vs_gd():
-    errors = study("normal_vs_gd").trials.pivot(index="dataset.dimensions", columns="solver", values="val_mse")
+    errors = study("normal_vs_gd").trials.pivot(
+        index="dataset.dimensions", columns="solver", values="val_mse"
+    )
     assert len(errors) == 5
     assert_allclose(errors.gd, errors.normal, rtol=1e-3)
 
@@ -153,7 +168,9 @@ def assert_tidy(figure):
     renderer = FigureCanvasAgg(figure).get_renderer()
     parts = [*figure.texts, *figure.legends, *(axes for axes in figure.axes if axes.name != "3d")]
     boxes = [part.get_tightbbox(renderer).padded(-2) for part in parts]
-    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners()), figure.finding
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners()), (
+        figure.finding
+    )
     assert not any(a.overlaps(b) for a, b in combinations(boxes, 2)), figure.finding
 
 
@@ -161,7 +178,9 @@ def assert_tidy(figure):
 def test_a_study_draws_its_figures_with_nothing_clipped_or_overlapping(cli, name):
     result = regkit.run(f"experiment={name}", "tracking_uri=none")
     drawn = [path.stem for path in (result.folder / "plots").glob("*.*")]
-    assert all(any(stem.startswith(wanted) for stem in drawn) for wanted in result.problems[0].figures)
+    assert all(
+        any(stem.startswith(wanted) for stem in drawn) for wanted in result.problems[0].figures
+    )
     for figure in result.figures.values():
         assert_tidy(figure)
     assert name in cli("studies")[1]
@@ -169,7 +188,12 @@ def test_a_study_draws_its_figures_with_nothing_clipped_or_overlapping(cli, name
 
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_study_works_on_a_users_file_or_says_why_not(cli, refusal, data, name):
-    arguments = f"experiment={name}", f"dataset={data}/textbook/prostate.csv", "target=lpsa", "tracking_uri=none"
+    arguments = (
+        f"experiment={name}",
+        f"dataset={data}/textbook/prostate.csv",
+        "target=lpsa",
+        "tracking_uri=none",
+    )
     if name in NEED_MORE:
         assert NEED_MORE[name] in refusal(*arguments)
     else:

@@ -29,11 +29,18 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_trial():
     assert [run.info.run_id for run in children] == list(regkit.load(result.folder).trials.run_id)
     for run, trial in zip(children, result.trials.itertuples(), strict=True):
         assert (run.info.status, run.data.params["degree"]) == ("FINISHED", str(trial.degree))
-        assert (run.data.metrics["val_mse"], run.data.metrics["degree"]) == (trial.val_mse, trial.degree)
-        weights = pd.read_csv(artifact(run, "weights.csv"), float_precision="round_trip").weight
-        assert list(weights) == list(result.coefficients.weight[result.coefficients.trial == trial.trial])
+        assert (run.data.metrics["val_mse"], run.data.metrics["degree"]) == (
+            trial.val_mse,
+            trial.degree,
+        )
+        weights = pd.read_csv(artifact(run, "weights.csv")).weight
+        assert list(weights) == list(
+            result.coefficients.weight[result.coefficients.trial == trial.trial]
+        )
     losses = client().get_metric_history(children[3].info.run_id, "val_loss")
-    assert [(m.step, m.value) for m in losses] == list(enumerate(result.history.query("trial == 3").val_loss))
+    assert [(m.step, m.value) for m in losses] == list(
+        enumerate(result.history.query("trial == 3").val_loss)
+    )
     for name in ("config.yaml", "trials.csv", "model.json", "report.html", "plots/fit.png"):
         assert artifact(parent, name).read_bytes() == (result.folder / name).read_bytes()
     assert "lowest validation error" in parent.data.tags["mlflow.note.content"]
@@ -42,14 +49,19 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_trial():
 
 def test_both_writers_runs_read_back_alike(monkeypatch):
     def written(name):
-        regkit.run("solver=normal,gd", "lr=0.1,99", "plots=false", f"name={name}", f"output_dir={name}")
+        regkit.run(
+            "solver=normal,gd", "lr=0.1,99", "plots=false", f"name={name}", f"output_dir={name}"
+        )
         (parent,), children = runs_of(client(), name)
         own = {"regkit.sweep", "mlflow.parentRunId", "regkit.folder", "mlflow.runName", "command"}
         return [
             (
                 [getattr(run.info, field) for field in ("status", "user_id", "lifecycle_stage")],
                 {k: None if k in own else v for k, v in (run.data.tags | run.data.params).items()},
-                {k: [(m.step, m.value) for m in client().get_metric_history(run.info.run_id, k)] for k in run.data.metrics},
+                {
+                    k: [(m.step, m.value) for m in client().get_metric_history(run.info.run_id, k)]
+                    for k in run.data.metrics
+                },
                 run.data.metrics,
                 [entry.to_dictionary() for entry in run.inputs.dataset_inputs],
                 [file.path for file in client().list_artifacts(run.info.run_id)],
@@ -82,7 +94,11 @@ def test_column_names_stay_text_everywhere(cli):
     result = regkit.run("dataset=odd.csv", f"target=[{','.join(NAMES[:6])}]")
     Path("outputs/predicted.csv").write_text(cli("predict", result.folder, "odd.csv")[1], "utf-8")
     for path in Path("outputs").rglob("*.csv"):
-        assert not any(cell.startswith("=") for row in csv.reader(path.read_text("utf-8").splitlines()) for cell in row)
+        assert not any(
+            cell.startswith("=")
+            for row in csv.reader(path.read_text("utf-8").splitlines())
+            for cell in row
+        )
 
 
 def test_paths_as_people_have_them(monkeypatch):
@@ -99,11 +115,18 @@ def test_paths_as_people_have_them(monkeypatch):
 
 def test_a_long_setting_is_logged_and_can_be_recovered():
     names = [f"feature_{i}" for i in range(2000)]
-    pd.DataFrame(np.random.default_rng(0).normal(size=(12, 2001)), columns=[*names, "y"]).to_csv("wide.csv", index=False)
+    pd.DataFrame(np.random.default_rng(0).normal(size=(12, 2001)), columns=[*names, "y"]).to_csv(
+        "wide.csv", index=False
+    )
     regkit.run("dataset=wide.csv", "target=y", f"features=[{','.join(names)}]", "plots=false")
     (parent,), (child,) = runs_of(client(), "wide")
     assert "config.yaml" in child.data.params["features"]
-    assert yaml.safe_load(artifact(parent, "config.yaml").read_bytes())["grids"][0]["settings"]["features"] == names
+    assert (
+        yaml.safe_load(artifact(parent, "config.yaml").read_bytes())["grids"][0]["settings"][
+            "features"
+        ]
+        == names
+    )
 
 
 @pytest.mark.parametrize("through_client", [False, True])
@@ -125,7 +148,10 @@ def test_the_callers_run_and_address_are_untouched(monkeypatch, project, through
 
 def test_six_sweeps_on_no_store_end_in_one_experiment_and_six_folders(monkeypatch, project):
     monkeypatch.setenv("XDG_CACHE_HOME", str(project / "cache"))
-    sweeps = [subprocess.Popen([*COMMAND, "degree=1,2", "plots=false"], stdout=subprocess.DEVNULL) for _ in range(6)]
+    sweeps = [
+        subprocess.Popen([*COMMAND, "degree=1,2", "plots=false"], stdout=subprocess.DEVNULL)
+        for _ in range(6)
+    ]
     assert [sweep.wait() for sweep in sweeps] == [0] * 6
     assert sorted(e.name for e in client().search_experiments()) == ["Default", "sine"]
     assert [len(runs) for runs in runs_of(client(), "sine")] == [6, 12]
@@ -158,4 +184,6 @@ def test_a_moved_project_keeps_its_data_and_artifacts(cli, monkeypatch, project)
     assert not (project / "old").exists()
     assert all(client().list_artifacts(result.trials.run_id[0]) for result in (first, second))
     assert cli("rerun", first.folder)[0] == cli("resume", first.folder)[0] == 0
-    assert json.loads((first.folder / "mlflow.json").read_text())["run_id"] in {r.info.run_id for r in runs_of(client(), "a")[0]}
+    assert json.loads((first.folder / "mlflow.json").read_text())["run_id"] in {
+        r.info.run_id for r in runs_of(client(), "a")[0]
+    }

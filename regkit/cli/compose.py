@@ -34,7 +34,7 @@ def read_yaml(path: Path) -> Node:
 def composed(library: Library, study: Node | None, dataset: str | None) -> Node:
     """Unresolved. Without `dataset` that group is left out, as it is for a user's file."""
     with _own_store() as store:
-        for name in ("auto", *REGISTRY):
+        for name in REGISTRY:
             store.store(name, {"solver": name}, "solver", "_global_")
         overrides = ["dataset=chosen" if dataset else "~dataset"]
         if dataset:

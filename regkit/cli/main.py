@@ -1,6 +1,7 @@
 """The `regkit` command. Heavy imports wait until the arguments are known to need them."""
 
 import argparse
+import atexit
 import gc
 import os
 import signal
@@ -56,6 +57,7 @@ def console() -> NoReturn:
     with suppress(OSError):
         sys.stdout.flush()
     if code == INTERRUPTED:
+        atexit._run_exitfuncs()
         os._exit(code)  # a thread deep in a factorisation is not worth waiting for
     gc.freeze()
     sys.exit(code)

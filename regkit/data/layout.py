@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 from regkit.data import cells
 from regkit.errors import RegkitError
@@ -44,10 +45,15 @@ def find_separator(text: str) -> str:
         width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
         # Words split at spaces too, but then they are not mostly numbers.
         numbers = any(cells.read_number(cell) for row in rows[-5:] for cell in row)
-        if width > 1 and (separator != " " or (numbers and best_score < 0.5)):
-            score = count / len(rows)
-            if score > max(best_score + 0.25 * bool(best_score), 0.3):
-                best, best_score = separator, score
+        if width < 2 or (separator == " " and not numbers):
+            continue
+        score = count / len(rows)
+        if separator == " " and best_score >= 0.5:
+            better = best == "\t" and score == 1 > best_score  # tabs and spaces mixed
+        else:
+            better = score > max(best_score + 0.25 * bool(best_score), 0.3)
+        if better:
+            best, best_score = separator, score
     return best
 
 
@@ -125,7 +131,7 @@ def _mostly_numbers(column: Row) -> bool:
 def _counts_up(row: Row) -> bool:
     """Names that are numbers: 0, 1, 2, … or evenly spaced years or wavelengths."""
     values = [int(cell) for cell in row if cell.isascii() and cell.isdigit()]
-    steps = {b - a for a, b in zip(values, values[1:], strict=False)}
+    steps = {b - a for a, b in pairwise(values)}
     if len(values) < max(3, len(row) - 1) or len(steps) != 1 or steps == {0}:
         return False
     return values[0] >= 200 or (values[0] == 0 and steps == {1})

@@ -23,6 +23,11 @@ def write_recipe(table: Table, columns: Columns) -> tuple[Recipe, list[str]]:
     def find(name: str) -> str:
         return name if name in derived else table.find(name)
 
+    columns = replace(
+        columns,
+        target=_rejoined(columns.target, table),
+        features=_rejoined(columns.features, table),
+    )
     if not columns.target:
         raise RegkitError(
             f"Say which column of {table.name} to predict with target=NAME. It has"
@@ -68,6 +73,20 @@ def write_recipe(table: Table, columns: Columns) -> tuple[Recipe, list[str]]:
         reasons = " ".join(notes) or "Name a column that varies in features=[...]."
         raise RegkitError(f"{table.name} has no feature to predict from. {reasons}")
     return recipe, notes
+
+
+def _rejoined(names: tuple[str, ...] | None, table: Table) -> tuple[str, ...] | None:
+    """In a list on the command line, a name such as 'Price, USD' arrives in two parts."""
+    if not names or table.columns.keys() >= set(names):
+        return names
+    whole: list[str] = []
+    for name in names:
+        joined = [f"{whole[-1]}{comma}{name}" for comma in (", ", ",")] if whole else []
+        if found := [candidate for candidate in joined if candidate in table.columns]:
+            whole[-1] = found[0]
+        else:
+            whole.append(name)
+    return tuple(whole)
 
 
 def _formulas(table: Table, columns: Columns) -> dict[str, str]:

@@ -46,7 +46,6 @@ def read_table(path: Path, text: Collection[str]) -> pd.DataFrame:
             dtype=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
         )
     return table.assign(**{name: table[name].str.removeprefix("'") for name in text})
