@@ -1,0 +1,1 @@
+"""regkit beside its peers. docs/speed.md has the method and the results."""

@@ -1,0 +1,35 @@
+"""Correct digits of the worst coefficient on NIST's reference data, in ../shared/data/nist."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import mpmath as mp
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LinearRegression
+from statsmodels.api import OLS
+
+import regkit
+
+NIST = Path(__file__).resolve().parents[2] / "shared" / "data" / "nist"
+
+
+def digits(found, certified) -> str:
+    with mp.workdps(40):
+        errors = [abs(float(f) / mp.mpf(c) - 1) for f, c in zip(found, certified, strict=True)]
+        return f"{max(float(-mp.log10(max(*errors, 1e-15))), 0):.1f}"
+
+
+def rows() -> Iterator[str]:
+    yield "\n| Set | float64's limit | regkit | scikit-learn | NumPy | statsmodels |\n|---|--:|--:|--:|--:|--:|"
+    for name, known in json.loads((NIST / "certified.json").read_bytes()).items():
+        table, first = pd.read_csv(NIST / known["file"]), int(not known["intercept"])
+        x, y = table.drop(columns="y").to_numpy(float), table.y.to_numpy(float)
+        terms = regkit.polynomial_features(x, known["degree"])
+        ours = regkit.Regressor(degree=known["degree"], fit_intercept=known["intercept"]).fit(x, y)
+        theirs = LinearRegression(fit_intercept=known["intercept"]).fit(terms[:, 1:], y)
+        fits = [np.r_[model.intercept_, model.coef_][first:] for model in (ours, theirs)]
+        fits += [np.linalg.lstsq(terms[:, first:], y)[0], OLS(y, terms[:, first:]).fit().params]
+        cells = " | ".join(digits(fit, known["coefficients"]) for fit in fits)
+        yield f"| {name} | {known['float64_limit_digits']:.1f} | {cells} |"

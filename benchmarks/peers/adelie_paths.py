@@ -1,0 +1,31 @@
+"""adelie, in its own environment: adelie_paths.py PROBLEMS.npz TOLERANCE OUT.npz"""
+
+import sys
+from time import perf_counter
+
+import adelie
+import numpy as np
+
+saved, tolerance = dict(np.load(sys.argv[1])), float(sys.argv[2])
+problems = [
+    (np.asfortranarray(saved[f"x{i}"]), saved[f"y{i}"], saved[f"alphas{i}"])
+    for i in range(len(saved) // 3)
+]
+times: list[float] = []
+while len(times) < 5 and sum(times) < 8:
+    start = perf_counter()
+    fits = [
+        adelie.grpnet(
+            x,
+            adelie.glm.gaussian(y),
+            lmda_path=alphas,
+            tol=tolerance,
+            max_iters=10**7,
+            early_exit=False,
+            progress_bar=False,
+            intercept=False,
+        )
+        for x, y, alphas in problems
+    ]
+    times.append(perf_counter() - start)
+np.savez(sys.argv[3], *(fit.betas.toarray() for fit in fits), seconds=np.median(times))

@@ -1,0 +1,49 @@
+"""The other features, each as a whole command, on a small and a large file."""
+
+import sys
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.harness import curved, duration, once, process
+
+SIZES = (500, 30_000)
+NUMERIC = "features=[x0,x1,x2,x3]"
+RIDGE = ("target=y", NUMERIC, "degree=1,2,3", "lam=auto")
+SGD = ("target=y", NUMERIC, "degree=1,2,3", "solver=sgd", "lr=0.0001,0.001", "epochs=200")
+JOBS = {
+    "Ridge, 90 trials": RIDGE,
+    "Lasso, 90 trials": (*RIDGE, "penalty=lasso"),
+    "Leave-one-out, least squares": ("target=y", NUMERIC, "degree=1,2,3", "cv=loo"),
+    "Leave-one-out, ridge": (*RIDGE, "cv=loo"),
+    "Nested validation": (*RIDGE, "nested=5"),
+    "20 seeds": (*RIDGE, "seed=range(0,20)"),
+    "50 targets": ("target=y", "lags=20", "horizon=50", "lam=auto"),
+    "Text columns, with gaps filled": ("target=y", "degree=1,2", "lam=auto", "missing=median"),
+    "`knn`, 20 values of k": ("target=y", NUMERIC, "solver=knn", "neighbors=range(1,21)"),
+    "`kernel`, 4 bandwidths": ("target=y", NUMERIC, "solver=kernel", "bandwidth=0.1,0.2,0.5,1"),
+    "SGD, one worker": (*SGD, "n_jobs=1"),
+    "SGD, two workers": (*SGD, "n_jobs=2"),
+}
+
+
+def seconds(*arguments: str) -> str:
+    return duration(once(partial(process, sys.executable, "-m", "regkit", *arguments)).seconds)
+
+
+def rows() -> Iterator[str]:
+    for count in SIZES:
+        (x, y), random = curved(count, 4, seed=7), np.random.default_rng(7)
+        table = pd.DataFrame(x, columns=["x0", "x1", "x2", "x3"]).assign(y=y)
+        table["town"] = random.choice([f"town {i}" for i in range(30)], count)
+        table["patchy"] = np.where(
+            random.uniform(size=count) < 0.1, np.nan, random.normal(size=count)
+        )
+        table.to_csv(f"{count}.csv", index=False)
+    yield f"\n| Whole command | {' | '.join(f'{n:,} rows' for n in SIZES)} |\n|---|--:|--:|"
+    for number, (job, settings) in enumerate(JOBS.items()):
+        times = [seconds(f"dataset={n}.csv", f"output_dir={number}_{n}", *settings) for n in SIZES]
+        yield f"| {job} | {' | '.join(times)} |"
+    yield f"| `regkit predict` | {' | '.join(seconds('predict', f'0_{n}', f'{n}.csv') for n in SIZES)} |"
