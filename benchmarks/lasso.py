@@ -1,7 +1,9 @@
 """Lasso sweeps and single paths. Peers are given terms that are already expanded and scaled."""
 
+import multiprocessing
 import os
 import shutil
+import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,10 +17,11 @@ from sklearn import linear_model
 from sklearn.model_selection import KFold
 
 import regkit
-from benchmarks.harness import Row, Timing, agree, curved, once, process, timed
+from benchmarks.harness import Row, Timing, agree, curved, process, timed
 
 PEERS = Path(__file__).with_name("peers")
 ACCURATE = 1e-3  # of the threshold, for a peer's optimality conditions
+PATIENCE = 20  # seconds
 
 
 class Scaled(NamedTuple):
@@ -44,13 +47,15 @@ def coordinate_descent(problem, tolerance):
 
 
 def lars(problem, _):
-    x, y, alphas = problem
+    # In larger units, its fixed tolerances do not end the path early.
+    x, y, alphas = problem.x, problem.y * 1e6, problem.alphas * 1e6
     gram = "auto" if len(x) > x.shape[1] else None
     options = {"method": "lasso", "alpha_min": alphas[-1], "max_iter": 10**5, "Gram": gram}
     knots, _, path = linear_model.lars_path(x, y, **options)
+    path[abs(path) < 1e-12 * abs(path).max()] = 0  # what rounding leaves of a dropped weight
     after = np.searchsorted(-knots, -alphas).clip(1, len(knots) - 1)
     share = ((knots[after - 1] - alphas) / (knots[after - 1] - knots[after])).clip(0, 1)
-    return (path[:, after - 1] * (1 - share) + path[:, after] * share).T
+    return (path[:, after - 1] * (1 - share) + path[:, after] * share).T / 1e6
 
 
 def by_celer(problem, tolerance):
@@ -75,15 +80,28 @@ def here(solve: Callable, problems, tolerance, best) -> Timing:
     def work():
         return [solve(problem, tolerance) for problem in problems]
 
-    first = once(work)
-    return first if first.seconds > 1.5 * best else timed(work, warm=False)
+    # A first try in a child, which can be stopped: some peers would take minutes.
+    child = multiprocessing.get_context("fork").Process(target=work)
+    child.start()
+    child.join(min(2 * best + 0.5, PATIENCE))
+    child.kill()
+    if child.exitcode != 0:
+        raise TimeoutError
+    return timed(work, warm=False)
 
 
 def by_adelie(problems, tolerance, _) -> Timing:
     np.savez(
         "in.npz", **{f"{k}{i}": v for i, p in enumerate(problems) for k, v in p._asdict().items()}
     )
-    process(os.environ["ADELIE_PYTHON"], PEERS / "adelie_paths.py", "in.npz", tolerance, "out.npz")
+    process(
+        os.environ["ADELIE_PYTHON"],
+        PEERS / "adelie_paths.py",
+        "in.npz",
+        tolerance,
+        "out.npz",
+        timeout=PATIENCE,
+    )
     found = np.load("out.npz")
     return Timing(float(found["seconds"]), [found[f"arr_{i}"] for i in range(len(problems))])
 
@@ -92,7 +110,9 @@ def by_glmnet(problems, tolerance, _) -> Timing:
     (problem,) = problems
     for name, values in problem._asdict().items():
         values.T.tofile(f"{name}.bin")
-    seconds = process("Rscript", PEERS / "glmnet_path.R", *problem.x.shape, tolerance)
+    seconds = process(
+        "Rscript", PEERS / "glmnet_path.R", *problem.x.shape, tolerance, timeout=PATIENCE
+    )
     return Timing(float(seconds), [np.fromfile("path.bin").reshape(-1, problem.x.shape[1])])
 
 
@@ -107,10 +127,13 @@ def fastest_peer(problems: list[Scaled], allowed: float) -> tuple[str, Timing]:
     peers["`lasso_path`"] = partial(here, coordinate_descent), usual
     peers["celer"] = partial(here, by_celer), usual
     peers["skglm"] = partial(here, by_skglm), [1e-3, 1e-4]
-    best = "none", Timing(np.inf, None)
+    best = f"none is accurate in {PATIENCE} s", Timing(PATIENCE, None)
     for name, (run, tolerances) in peers.items():
         for tolerance in tolerances:
-            timing = run(problems, tolerance, best[1].seconds)
+            try:
+                timing = run(problems, tolerance, best[1].seconds)
+            except (TimeoutError, subprocess.TimeoutExpired):
+                break
             worst = max(map(Scaled.breach, problems, timing.answer))
             print(
                 f"  {name} at {tolerance:g}: {timing.seconds:.3g} s, breach {worst:.1g}",

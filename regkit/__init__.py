@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from regkit.support.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from regkit.api import load, polynomial_features, sweep
     from regkit.cli.main import run
@@ -10,7 +12,6 @@ if TYPE_CHECKING:
     from regkit.estimator import Regressor
     from regkit.result import Result
 
-__version__ = "0.1.0"
 __all__ = ["RegkitError", "Regressor", "Result", "load", "polynomial_features", "run", "sweep"]
 
 # Names load on first use, so that the command line never pays for scikit-learn.

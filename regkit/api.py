@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,8 @@ def sweep(X: Any, y: Any, **settings: Any) -> Result:
     Nothing is written.
     """
     rows = {name: settings.pop(name, None) for name in _ROW_SETTINGS}
-    table, roles = labelled_table(X, y, rows, copy=True)
+    # The result makes its model and figures on demand, by when the caller's X may have changed.
+    table, roles = labelled_table(copy(X), y, rows)
     grid = {"dataset": ["X"], **{name: [value] for name, value in roles.items()}}
     for name, value in settings.items():
         entry = lookup(name)
@@ -44,8 +46,9 @@ def sweep(X: Any, y: Any, **settings: Any) -> Result:
     run = section_of(Run, {name: values[0] for name, values in grid.items()})
     problems = pose(cases_of([grid]), run.n_jobs, table)
     refuse_unfit(problems)
-    given = [name for name in table.columns if name not in table.added]
-    return Result(solve(problems, run), None, given, flat=np.ndim(y) < 2)
+    unused = {*roles.pop("target"), *roles.values()}
+    columns = [name for name in table.given if name not in unused]
+    return Result(solve(problems, run), None, columns, flat=np.ndim(y) < 2)
 
 
 def load(folder: str | os.PathLike[str]) -> Result:

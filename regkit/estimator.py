@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_array
 
 from regkit.data.dataset import prepare
-from regkit.data.frames import labelled_table, table_of
+from regkit.data.frames import default_names, labelled_table, table_of
 from regkit.data.splits import make_split
 from regkit.data.table import Table
 from regkit.errors import RegkitError
@@ -19,6 +19,7 @@ from regkit.model.fitting import fitter_of
 from regkit.model.functions import Polynomial
 from regkit.search import feasibility
 from regkit.search.grid import TRIAL_SETTINGS, trials_of
+from regkit.search.problem import with_training_levels
 from regkit.settings.schema import SETTINGS, Columns, Trial, Validation, checked, named_values
 from regkit.support.arrays import Array
 from regkit.terms.rows import Rows
@@ -38,32 +39,24 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
     seed: int = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        trial, missing, seed = (
-            self._trial(),
-            checked("missing", self.missing),
-            checked("seed", self.seed),
-        )
+        trial, seed = self._trial(), checked("seed", self.seed)
         table, roles = labelled_table(_two_dimensional(X), y, {"sample_weight": sample_weight})
-        dataset = prepare(table, Columns(**roles, missing=missing))
-        if dataset.recipe.levels and dataset.usable is not None:
-            dataset = dataset.with_recipe(
-                dataset.recipe.with_levels_of(table, dataset.usable), table
-            )
-        feasibility.check(dataset, make_split(dataset, _UNVALIDATED), _UNVALIDATED, [trial])
+        dataset = prepare(table, Columns(**roles, missing=checked("missing", self.missing)))
+        split = make_split(dataset, _UNVALIDATED)
+        dataset = with_training_levels(dataset, table, split)
+        feasibility.check(dataset, split, _UNVALIDATED, [trial])
         rows = Rows.at(dataset.observations, dataset.usable)
         with np.errstate(all="ignore"):
             model = fit_model(dataset, fitter_of(rows, trial.degree, seed, n_jobs=-1), trial)
+
+        self._adopt(model, table.given, flat=np.asarray(y).ndim < 2)
         self.notes_ = list(dataset.notes)
-        self._adopt(
-            model,
-            columns_of(X),
-            hasattr(X, "columns"),
-            flat=np.ndim(y) == 1 if hasattr(y, "ndim") else np.asarray(y).ndim == 1,
-        )
+        self.__dict__.pop("feature_names_in_", None)
+        if _has_names(X):
+            self.feature_names_in_ = np.array(table.given, dtype=object)
         if model.status != "ok":
-            advice = (
-                f" Try lr={model.findings['next_lr']:.3g} or more epochs." if model.findings else ""
-            )
+            next_lr = model.findings.get("next_lr")
+            advice = f" Try lr={next_lr:.3g}, or more epochs." if next_lr else ""
             warnings.warn(f"The fit is {model.status}.{advice}", ConvergenceWarning, stacklevel=2)
         return self
 
@@ -122,7 +115,7 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
         regressor = cls(
             **named_values(model.trial), missing="drop" if model.fill is None else "median"
         )
-        regressor._adopt(model, columns or model.recipe.needed, False, flat)
+        regressor._adopt(model, columns or model.recipe.needed, flat)
         return regressor
 
     def __sklearn_tags__(self) -> Any:
@@ -140,12 +133,9 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
             )
         return trial
 
-    def _adopt(self, model: Model, columns: list[str], named: bool, flat: bool) -> None:
-        self._model, self._columns, self._flat = model, columns, flat
-        self.n_features_in_ = len(columns)
-        vars(self).pop("feature_names_in_", None)
-        if named:
-            self.feature_names_in_ = np.array(columns, dtype=object)
+    def _adopt(self, model: Model, columns: list[str], flat: bool) -> None:
+        self._model, self._columns, self.n_features_in_ = model, columns, len(columns)
+        self._flat = flat and len(model.recipe.targets) == 1
 
     def _fitted(self) -> Model:
         if "_model" not in vars(self):
@@ -162,31 +152,25 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
 
     def _table(self, X: Any) -> Table:
         """Columns are matched by name where both sides have names, and else by position."""
-        table = table_of(X if len(self._columns) == 1 and _is_series(X) else _two_dimensional(X))
-        if hasattr(X, "columns") and (
-            self._columns != columns_of(np.empty((0, len(self._columns))))
-            and any(isinstance(c, str) for c in X.columns)
+        columns = self._columns
+        table = table_of(X if len(columns) == 1 and np.ndim(X) == 1 else _two_dimensional(X))
+        if _has_names(X) and (
+            table.columns.keys() >= set(columns) or columns != default_names(len(columns))
         ):
             return table
-        if len(table.columns) != len(self._columns):
+        if len(table.columns) != len(columns):
             raise RegkitError(
                 f"X has {len(table.columns)} features, but Regressor is expecting"
-                f" {len(self._columns)} features as input."
+                f" {len(columns)} features as input."
             )
-        block = table.block and (tuple(self._columns), table.block[1])
+        renamed = dict(zip(columns, table.columns.values(), strict=True))
         return replace(
-            table,
-            columns=dict(zip(self._columns, table.columns.values(), strict=True)),
-            block=block,
+            table, columns=renamed, block=table.block and (tuple(columns), table.block[1])
         )
 
 
-def columns_of(X: Any) -> list[str]:
-    return list(table_of(X[:1] if hasattr(X, "ndim") else X).columns)
-
-
-def _is_series(X: Any) -> bool:
-    return hasattr(X, "to_frame")
+def _has_names(X: Any) -> bool:
+    return any(isinstance(name, str) for name in getattr(X, "columns", ()))
 
 
 def _two_dimensional(X: Any) -> Any:

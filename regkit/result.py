@@ -67,7 +67,7 @@ class Result:
 
         if not (model := self._outcome.model(problem)):
             raise RegkitError(self.problems[problem].finding)
-        return Regressor._of(model, self._columns, self._flat and len(model.recipe.targets) == 1)
+        return Regressor._of(model, self._columns, self._flat)
 
     def exhibit(self, name: str, problem: int = 0) -> pd.DataFrame | None:
         """The numbers behind a figure, such as learning_curve or bias_variance."""

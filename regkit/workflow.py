@@ -56,13 +56,14 @@ def execute(
             outcome = solve(problems, run, known, keep)
             folder.write_results(outcome)
             announce(outcome)
-            pictures = render(catalogue.orders(outcome), run.n_jobs) if run.plots else []
+            pictures = render(catalogue.orders(outcome)) if run.plots else []
             folder.write_figures(outcome, pictures)
             folder.write("report.html", report(outcome, config, pictures))
             if not (outcome.table("trials").status == "failed").any():
                 folder.journal.unlink()
         try:
-            sent = address and tracker.send(address, outcome, config | {"name": run.name}, folder)
+            named = config | {"name": run.name}
+            sent = tracker.send(address, outcome, named, folder) if address else None
         except RegkitError as error:
             trouble = f"{error} The folder is complete. To send the rest: {_resume(folder)}"
             return Finished(outcome, folder.path, address, None, trouble)
@@ -76,9 +77,8 @@ def _resumable(folder: Folder) -> Iterator[None]:
     except KeyboardInterrupt:
         raise KeyboardInterrupt(f"Finished work is kept. To go on: {_resume(folder)}") from None
     except OSError as error:
-        raise RegkitError(
-            f"Cannot write to {folder.path}: {error.strerror or error}. Make room, then: {_resume(folder)}"
-        ) from None
+        problem = f"Cannot write to {folder.path}: {error.strerror or error}."
+        raise RegkitError(f"{problem} Make room, then: {_resume(folder)}") from None
 
 
 def _resume(folder: Folder) -> str:

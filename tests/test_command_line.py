@@ -95,18 +95,20 @@ def test_bad_input_gets_one_line_and_leaves_nothing(refusal, arguments, words):
     assert not Path("outputs").exists()
 
 
+def with_imports(*commands):
+    """What a new process prints for these commands, and the modules that it then has."""
+    script = f"import sys, regkit.cli.main as m; [*map(m.main, {commands})]; print(*sys.modules)"
+    return subprocess.check_output([sys.executable, "-X", "utf8", "-c", script], encoding="utf-8")
+
+
 def test_help_lists_every_setting_without_heavy_imports():
-    script = "import sys; from regkit.cli.main import main; main(['--help']); main(['degre=1']); print(*sys.modules)"
-    out = subprocess.check_output([sys.executable, "-c", script], text=True, encoding="utf-8")
+    out = with_imports(["--help"], ["degre=1"])
     assert all(f"\n  {name}" in out for name in SETTINGS)
     assert not {"numpy", "hydra"} & set(out.split())
 
 
 def test_a_tracked_sweep_imports_neither_mlflow_nor_scikit_learn():
-    script = (
-        "import sys; from regkit.cli.main import main; main(['degree=1,2']); print(*sys.modules)"
-    )
-    out = subprocess.check_output([sys.executable, "-c", script], text=True, encoding="utf-8")
+    out = with_imports(["degree=1,2"])
     assert "MLflow" in out
     assert not {"mlflow", "sklearn", "numba"} & set(out.split())
 
@@ -179,7 +181,8 @@ def test_users_add_data_sets_and_studies(cli, refusal):
     for name, text in {
         "dataset/homes.yaml": "path: houses.csv\ntarget: price\nfeatures: [area]\n",
         "experiment/mine.yaml": "# @package _global_\ndefaults:\n  - override /dataset: homes\n"
-        "  - override /solver: cd\ndescription: My study.\nlam: 1e-3\nhydra:\n  sweeper:\n    params:\n      degree: 1,2\n",
+        "  - override /solver: cd\ndescription: My study.\nlam: 1e-3\n"
+        "hydra:\n  sweeper:\n    params:\n      degree: 1,2\n",
         "experiment/typo.yaml": "degre: 1\n",
     }.items():
         (path := Path("my conf", name)).parent.mkdir(parents=True, exist_ok=True)

@@ -92,7 +92,7 @@ def test_threads_and_processes_give_the_table_of_one_worker(monkeypatch, thresho
 
 def test_many_rows_reduced_through_the_gram_matrix_match_a_plain_fit():
     random = np.random.default_rng(0)
-    x = random.normal(size=(30_000, 4)) + [0, 1, 2, 3]
+    x = random.normal(size=(30_000, 4)) + np.arange(4)
     y = x[:, 0] * x[:, 1] + random.normal(size=len(x))
 
     def fit(x, y):

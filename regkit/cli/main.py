@@ -12,12 +12,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-import regkit
 from regkit.cli.library import Library
 from regkit.cli.overrides import typed_settings, values_of
 from regkit.errors import RegkitError
 from regkit.settings.schema import checked
 from regkit.support.secrets import redacted
+from regkit.support.version import __version__
 
 if TYPE_CHECKING:
     from regkit.records.config import Request
@@ -68,7 +68,7 @@ def main(arguments: Sequence[str]) -> int:
         if {"-h", "--help"} & set(arguments) or not arguments:
             return _help(arguments)
         if arguments[0] == "--version":
-            print(f"regkit {regkit.__version__}")
+            print(f"regkit {__version__}")
             return 0
         command = _COMMANDS.get(arguments[0])
         return command(arguments[1:]) if command else _sweep(arguments)

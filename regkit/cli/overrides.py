@@ -67,7 +67,7 @@ def values_of(name: str, text: str) -> list[Any]:
 def _setting(name: str, text: str) -> str:
     if name.startswith(("hydra/", "hydra.")) and name not in _HYDRA_NAMES:
         raise RegkitError(
-            f"{name}={redacted(text)} has no effect: regkit plans the sweep and runs it with joblib."
+            f"{name}={redacted(text)} has no effect: regkit plans and runs the sweep itself."
             " Use n_jobs for this machine's cores, or cluster for Dask."
         )
     return lookup(_HYDRA_NAMES.get(name, name)).name
@@ -113,7 +113,7 @@ def _logspace(name: str, arguments: str) -> list[float]:
             raise ValueError
     except ValueError:
         raise RegkitError(
-            f"{name}=logspace({arguments}) needs two exponents and a count, as in logspace(-6,2,20)."
+            f"{name}=logspace({arguments}) needs two exponents and a count: logspace(-6,2,20)."
         ) from None
     return list(np.logspace(start, stop, min(int(count), limits.TRIALS + 1)).tolist())
 

@@ -157,7 +157,7 @@ def _interpolated(values: Values) -> Iterator[Values]:
 
 
 def _run_of(grids: list[Values]) -> Run:
-    values = {}
+    values: dict[str, Any] = {}
     for name in (name for name, entry in SETTINGS.items() if entry.section is Run):
         found = list(dict.fromkeys(value for grid in grids for value in grid.get(name, [])))
         if len(found) > 1 and name not in _OF_ONE_GRID:

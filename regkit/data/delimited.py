@@ -40,7 +40,7 @@ class Reading:
         return find_layout(rows, self.name, self.wanted, self.source.header)
 
 
-def read_delimited(opened: Callable[[], IO[bytes]], reading: Reading) -> Table:
+def read_delimited(opened: Callable[[], Any], reading: Reading) -> Table:
     with opened() as stream:
         head = stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES)
         # The first bytes beyond ASCII are the ones that tell the encodings apart.

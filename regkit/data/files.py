@@ -3,8 +3,9 @@
 import gzip
 import zlib
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import Any
 
 from regkit.data.frames import table_of
 from regkit.data.table import Table
@@ -31,7 +32,7 @@ def read_table(
         elif magic in _WORKBOOKS:
             table = _read_workbook(path, reading)
         elif magic.startswith(b"\x1f\x8b"):
-            table = read_delimited(lambda: cast(IO[bytes], gzip.open(path)), reading)
+            table = read_delimited(partial(gzip.open, path), reading)
         else:
             table = read_delimited(lambda: path.open("rb"), reading)
     except (OSError, EOFError, zlib.error) as error:
@@ -75,11 +76,11 @@ def _read_workbook(path: Path, reading: Any) -> Table:
             hint = suggestion(chosen, book.sheet_names)
             raise RegkitError(f"{path.name} has no sheet '{chosen}'. {hint}")
         visible = [s.name for s in book.sheets_metadata if "Visible" in str(s.visible)]
-        sheets = {
-            name: [[_cell(value) for value in row] for row in rows]
-            for name in ([chosen] if chosen else visible)
-            if len(rows := book.get_sheet_by_name(name).to_python(skip_empty_area=False)) > 1
-        }
+        sheets = {}
+        for name in [chosen] if chosen else visible:
+            sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+            if len(cells := sheet.to_python(skip_empty_area=False)) > 1:
+                sheets[name] = [[_cell(value) for value in row] for row in cells]
     except CalamineError as error:
         raise RegkitError(
             f"{path.name} is not a readable workbook ({error}). Save it again."

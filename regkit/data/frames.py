@@ -12,7 +12,6 @@ from regkit.support.arrays import Array
 
 
 def table_of(data: Any, name: str = "X", prefix: str = "x") -> Table:
-    """Columns without names are called x0, x1, …, or just x when there is one."""
     if hasattr(data, "to_frame"):
         data = data.to_frame(prefix if data.name is None else data.name)
     if hasattr(data, "iloc"):
@@ -31,7 +30,7 @@ def table_of(data: Any, name: str = "X", prefix: str = "x") -> Table:
     if array.ndim not in (1, 2):
         raise RegkitError(f"{name} has {array.ndim} dimensions; it needs rows and columns.")
     array = array[:, None] if array.ndim == 1 else array
-    names = [prefix] if array.shape[1] == 1 else [f"{prefix}{i}" for i in range(array.shape[1])]
+    names = default_names(array.shape[1], prefix)
     if array.dtype.kind in "biuf":
         return _from_matrix(array.astype(float, copy=False), name, names)
     import pandas as pd
@@ -39,65 +38,59 @@ def table_of(data: Any, name: str = "X", prefix: str = "x") -> Table:
     return table_of(pd.DataFrame(array, columns=names), name)
 
 
-def labelled_table(
-    X: Any, y: Any, others: Mapping[str, Any], copy: bool = False
-) -> tuple[Table, dict[str, Any]]:
+def default_names(count: int, prefix: str = "x") -> list[str]:
+    return [prefix] if count == 1 else [f"{prefix}{i}" for i in range(count)]
+
+
+def labelled_table(X: Any, y: Any, others: Mapping[str, Any]) -> tuple[Table, dict[str, Any]]:
     """X with its target and other columns, and the settings that name them.
 
-    Each of those is a name in X, or else rows to add, which are matched by position.
+    Each of those is given as names in X, or else as rows to add, which are matched by position.
     """
     if y is None:
         raise RegkitError("regkit requires y to be passed, but the target y is None.")
-    table, roles = table_of(X.copy() if copy and hasattr(X, "copy") else X), {}
+    table, roles = table_of(X), dict[str, Any]()
     if not (len(table) and table.columns):
-        raise RegkitError(
-            f"X has {len(table)} rows and {len(table.columns)} columns. It needs both."
-        )
-    for role, value in {"target": y, **others}.items():
-        if value is None:
-            continue
-        names = (
-            [value] if isinstance(value, str) else value if isinstance(value, list | tuple) else []
-        )
-        if not (
-            names
-            and all(isinstance(name, str) for name in names)
-            and (isinstance(value, str) or set(names) <= set(table.columns))
-        ):
-            value = np.full(len(table), value) if role != "target" and np.isscalar(value) else value
-            names = _add(
-                table,
-                table_of(
-                    value, "y" if role == "target" else role, "y" if role == "target" else role
-                ),
-                role,
-            )
-        roles[role] = tuple(names) if role == "target" else names[0]
+        raise RegkitError(f"X has the shape ({len(table)}, {len(table.columns)}). It needs data.")
+    roles["target"] = tuple(
+        _named(table, y) or _added(table, table_of(y, "y", "y"), is_target=True)
+    )
+    for role, value in others.items():
+        if value is not None:
+            rows = np.full(len(table), value) if isinstance(value, int | float) else value
+            (roles[role],) = _named(table, value) or _added(table, table_of(rows, role, role))
     return table, roles
 
 
-def _add(table: Table, other: Table, role: str) -> list[str]:
-    if len(other) != len(table) or (role != "target" and len(other.columns) != 1):
+def _named(table: Table, value: Any) -> list[str]:
+    if isinstance(value, str):
+        return [value]
+    listed = isinstance(value, list) and len(value) <= len(table.columns)
+    return value if listed and all(isinstance(v, str) and v in table.columns for v in value) else []
+
+
+def _added(table: Table, other: Table, is_target: bool = False) -> list[str]:
+    if len(other) != len(table) or not (is_target or len(other.columns) == 1):
         raise RegkitError(
             f"{other.name} has the shape ({len(other)}, {len(other.columns)}), and X has"
             f" {len(table):,} rows. They must match."
         )
     names = []
     for name, column in other.columns.items():
-        if name in table.columns and _same(table.columns[name], column) and role == "target":
-            names.append(name)  # y was left in X, where it would give itself away
-            continue
-        while name in table.columns:
-            name = f"{role}_{name}"
-        table.columns[name] = column if isinstance(column, Text) else column.copy()
-        table.added.add(name)
+        # A target that was left in X is not a feature, or it would give itself away.
+        if not (is_target and name in table.columns and _same(table.columns[name], column)):
+            while name in table.columns:
+                name += "_"
+            table.columns[name] = column if isinstance(column, Text) else column.copy()
+            table.added.add(name)
         names.append(name)
     return names
 
 
 def _same(a: Array | Text, b: Array | Text) -> bool:
-    numeric = not isinstance(a, Text) and not isinstance(b, Text)
-    return numeric and np.array_equal(a, b, equal_nan=True)  # type: ignore[arg-type]
+    if isinstance(a, Text) or isinstance(b, Text):
+        return False
+    return np.array_equal(a, b, equal_nan=True)
 
 
 def _from_matrix(matrix: Array, name: str, names: list[str]) -> Table:

@@ -134,9 +134,7 @@ class Recipe:
                 )
 
     def with_levels_of(self, table: Table, rows: Array) -> "Recipe":
-        """Only levels that these rows hold: other rows must not shape the terms."""
-        if not self.levels:
-            return self
+        """With only the levels that these rows hold."""
         levels = {}
         for name, known in self.levels.items():
             codes = self._level_numbers(table, name).astype(float)

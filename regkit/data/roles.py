@@ -1,5 +1,6 @@
 """Which columns are targets and features, and which of those are categories."""
 
+import math
 import re
 from dataclasses import replace
 
@@ -132,9 +133,9 @@ def _refuse_leaks(recipe: Recipe, features: list[str], chosen: bool) -> None:
 
 def _useless(table: Table, name: str, chosen: bool) -> str | None:
     column = table.columns[name]
-    if table.block and not isinstance(column, Text) and not _IDENTIFIER.fullmatch(name):
-        if not np.isnan(column[0]):
-            return None
+    suspect = name in table.unnamed or _IDENTIFIER.fullmatch(name)
+    if not (suspect or isinstance(column, Text) or math.isnan(column[0])):
+        return None
     if not table.is_numeric(name):
         return _useless_text(table.labels(name))
     if chosen:
@@ -143,9 +144,9 @@ def _useless(table: Table, name: str, chosen: bool) -> str | None:
     if np.isnan(values[0]) and np.isnan(values).all():
         return "it is empty"
     index = name in table.unnamed and len(table.unnamed) < len(table.columns)
-    if (index or _IDENTIFIER.fullmatch(name)) and len(values) > 2:
-        if len(np.unique(values)) == len(values) and (values == np.round(values)).all():
-            return "it numbers the rows (name it in features to keep it)"
+    named_so = (index or _IDENTIFIER.fullmatch(name)) and len(values) > 2
+    if named_so and len(np.unique(values)) == len(values) and (values == np.round(values)).all():
+        return "it numbers the rows (name it in features to keep it)"
     return None
 
 

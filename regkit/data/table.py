@@ -1,4 +1,4 @@
-"""Named columns of numbers or text, from any source, and the reading of each as one or the other."""
+"""Named columns from any source, and the reading of each as numbers or as text."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -64,6 +64,10 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.row_numbers)
+
+    @property
+    def given(self) -> list[str]:
+        return [name for name in self.columns if name not in self.added]
 
     def note(self, text: str) -> None:
         if text not in self.notes:

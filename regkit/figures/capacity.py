@@ -1,6 +1,5 @@
 """Why a model errs: too few rows, too little capacity or too much."""
 
-import numpy as np
 import pandas as pd
 
 from regkit.figures import style
@@ -24,8 +23,8 @@ def learning_curve(view: View) -> Plot:
 
 def learning_curves(view: View) -> Plot:
     curves = list(view.exhibit("learning_curves").groupby("trial"))
-    gaps = [curve.val_rmse.iloc[-1] / curve.train_rmse.iloc[-1] for _, curve in curves]
-    finding = f"{view.label(curves[int(np.argmax(gaps))][1].trial.iloc[0])} has most to gain from more rows"
+    gaps = {trial: c.val_rmse.iloc[-1] / c.train_rmse.iloc[-1] for trial, c in curves}
+    finding = f"{view.label(max(gaps, key=gaps.__getitem__))} has most to gain from more rows"
     figure, grid = style.panels(len(curves), finding, view.summary.label)
     for axes, (_, curve) in zip(grid, curves, strict=True):
         _learning(axes, view, curve)
@@ -42,13 +41,15 @@ def bias_variance(view: View) -> Plot | None:
     if not names or parts.total.isna().all():
         return None
     # Each setting is shown where the others regularise least, so that its own effect is seen.
-    anchor, lines = parts.loc[parts.dof.idxmax()], {}
+    anchor, lines = parts.iloc[parts.dof.argmax()], {}
     for name in names:
         if len(line := parts.loc[view.around(anchor, name).index]) > 1:
             lines[name] = line
     if not lines:
         return None
-    bests = [f"{name}={shown(line[name][line.total.idxmin()])}" for name, line in lines.items()]
+    bests = [
+        f"{name}={shown(line[name].iloc[line.total.argmin()])}" for name, line in lines.items()
+    ]
     finding = symbols(f"Bias and variance sum to the least error at {' or at '.join(bests)}")
     figure, grid = style.panels(len(lines), finding, view.summary.label, height=3.6)
     for axes, (name, line) in zip(grid, lines.items(), strict=True):
@@ -74,7 +75,7 @@ def double_descent(view: View) -> Plot | None:
         return None
     rows = summary.rows["train"] * ((1 - 1 / summary.folds) if summary.folds > 1 else 0.75)
     (lam, weakest), (_, strongest) = lines[0], lines[-1]
-    peak = weakest.terms[weakest.val.idxmax()]
+    peak = weakest.terms.iloc[weakest.val.argmax()]
     finding = f"At λ = {shown(lam)} the error peaks at {peak:.0f} terms, fitted to {rows:.0f} rows"
     if weakest.val.max() > 3 * strongest.val.max():
         finding += "; ridge removes the peak"

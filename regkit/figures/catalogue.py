@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from regkit.data.generators import has_known_truth
-from regkit.errors import RegkitError, counted, suggestion
+from regkit.errors import RegkitError, suggestion
 from regkit.figures.view import View
 from regkit.search.outcome import Outcome
 from regkit.search.problem import Problem
@@ -27,7 +27,7 @@ def _two_weights(problem: Problem) -> str | None:
     if (fewest := min(map(problem.terms, descents), key=lambda terms: abs(terms - 2))) == 2:
         return None
     return (
-        f"needs two weights, an intercept and a slope, and this model has {counted(fewest, 'weight')}."
+        f"needs two weights, an intercept and a slope, and this model has {fewest:,}."
         " Choose one column with features=[NAME], at degree=1."
     )
 

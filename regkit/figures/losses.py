@@ -118,7 +118,8 @@ def _by_step(
             "diverged" if trial.status == "diverged" else str(trial.diagnosis).replace("_", " ")
         )
         label = style.short(view.label(int(line.trial.iloc[0])), 30)
-        label += f": {remark}" * ("lr" in view.summary.varied or trial.status == "diverged")
+        if "lr" in view.summary.varied or trial.status == "diverged":
+            label += f": {remark}"
         axes.plot(line[step] + 1, line[loss], color=colour, lw=1.4, label=label)
     start = table[table[step] == 0][loss].max()
     style.error_axis(axes, table[loss].clip(upper=10 * start))

@@ -13,7 +13,7 @@ class Picture(NamedTuple):
     content: bytes
 
 
-def render(orders: Sequence[Order], n_jobs: int) -> list[Picture]:
+def render(orders: Sequence[Order]) -> list[Picture]:
     return [picture for order in orders if (picture := _picture(order))]
 
 

@@ -116,7 +116,7 @@ def _headed(figure: Plot, finding: str, details: Sequence[str]) -> float:
 
 def legend(figure: Plot, axes: Axes, columns: int = 4) -> None:
     """Below the axes, where it hides nothing."""
-    where = "outside lower center" if figure.get_layout_engine() else "lower center"
+    where: Any = "outside lower center" if figure.get_layout_engine() else "lower center"
     figure.legend(*axes.get_legend_handles_labels(), loc=where, ncols=columns, columnspacing=1.4)
 
 
@@ -128,11 +128,11 @@ def labelled(axes: Axes, x: str = "", y: str = "") -> None:
     axes.set(xlabel=short(SYMBOLS.get(x, x), 48), ylabel=short(y))
 
 
-def mark(axes: Axes, x: float, y: float, label: str = "selected") -> None:
+def mark(axes: Axes, x: Any, y: Any, label: str = "selected") -> None:
     axes.plot(x, y, "o", ms=12, mfc="none", mec=CHOSEN, mew=1.5, label=label, clip_on=False)
 
 
-def number(value: float, _: Any = None) -> str:
+def number(value: Any, _: Any = None) -> str:
     if value == 0 or 1e-3 <= abs(value) < 1e5:
         return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
     digits, exponent = f"{value:.1e}".split("e")
@@ -192,4 +192,4 @@ def _round_values(low: float, high: float) -> Array:
         values = values[(values >= low * 0.999) & (values <= high * 1.001)]
         if len(values) >= 4:
             break
-    return values[:: -(-len(values) // 8)] if len(values) else np.array([low, high])
+    return np.asarray(values[:: -(-len(values) // 8)] if len(values) else [low, high])

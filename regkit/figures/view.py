@@ -58,7 +58,7 @@ class View:
             train, val = every.train_rmse, every.val_rmse
         if len(self.family) == 1 or len(every) != len(own) * len(self.family):
             train, val = np.array(train)[: len(own)], np.array(val)[: len(own)]
-            spread = np.minimum(own.val_mse_se / own.val_mse / 2, 0.5).to_numpy() * val
+            spread = (own.val_mse_se / own.val_mse / 2).clip(upper=0.5).to_numpy() * val
             return own.assign(train=train, val=val, low=val - spread, high=val + spread)
         train, val = (pd.DataFrame(np.reshape(e, (len(self.family), -1))) for e in (train, val))
         low, middle, high = val.quantile([0.1, 0.5, 0.9]).to_numpy()
@@ -78,7 +78,7 @@ class View:
         if len(self.family) == 1 and self.summary.selected in among.index:
             return among.loc[self.summary.selected]
         errors = among[self.ranking].dropna()
-        return among.loc[errors.idxmin()] if len(errors) else None
+        return among.loc[errors.index[errors.argmin()]] if len(errors) else None
 
     def around(self, anchor: Row, *free: str) -> pd.DataFrame:
         """The trials that differ from `anchor` only in the `free` settings."""

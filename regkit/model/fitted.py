@@ -67,7 +67,7 @@ class Model:
         """What a user should know about predictions for `table`, whose features are `x`."""
         yield from table.notes
         yield from self.recipe.unseen_levels(table)
-        known = np.isfinite(x).all(axis=1)
+        known = np.asarray(np.isfinite(x).all(axis=1))
         if self.fill is not None and (filled := np.isnan(self.recipe.x(table)[known]).any(1).sum()):
             yield f"Filled gaps in {counted(filled, 'row')} with the training medians."
         if lost := int(np.count_nonzero(~known)):

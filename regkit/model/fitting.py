@@ -51,6 +51,9 @@ class Pool:
             self._segments[centred] = Segments.of(rows, self.needed, basis, self.n_jobs)
         return self._segments[centred]
 
+    def segments_about(self, anchor: Array) -> Segments | None:
+        return next((s for s in self._segments.values() if s.basis.anchor is anchor), None)
+
 
 class Fitter:
     """Fits trials up to `degree` on some rows of a pool, and scores them on others."""
@@ -59,8 +62,8 @@ class Fitter:
         self.pool, self.degree = pool, max(degree, 1)
         self.rows = pool.rows(fitted).filled()
         self.held = pool.rows(held, self.rows.fill)
-        self._factors: dict[tuple[bool, bool], tuple[Factor, Segments | None]] = {}
-        self._held_factors: dict[Factor, Factor] = {}
+        self._factors: dict[tuple[bool, bool], Factor] = {}
+        self._held_factors: dict[int, Factor] = {}
         self._scalings: dict[tuple[Preparation, bool], Scaling] = {}
 
     def fit(self, solver: Solver, trials: Sequence[Trial]) -> Fit:
@@ -82,13 +85,14 @@ class Fitter:
         return self.held_factor(fit.design).squared_errors(fit.solution.polynomial)
 
     def held_factor(self, design: Design) -> Factor:
-        fitted = design.factor
-        if fitted not in self._held_factors:
-            shared = next(s for factor, s in self._factors.values() if factor is fitted)
-            self._held_factors[fitted] = (
-                shared.factor(self.held, self.degree) if shared else reduce(self.held, fitted.basis)
-            )
-        return self._held_factors[fitted]
+        """The held rows in the basis of this design."""
+        basis = design.factor.basis
+        key = id(basis.anchor)  # which the factor kept below holds on to
+        if key not in self._held_factors:
+            shared = self.pool.segments_about(basis.anchor)
+            held = shared.factor(self.held, self.degree) if shared else reduce(self.held, basis)
+            self._held_factors[key] = held
+        return self._held_factors[key]
 
     def _factor(self, centred: bool, linear: bool) -> Factor:
         if (centred, linear) not in self._factors:
@@ -98,9 +102,9 @@ class Fitter:
             whole = self.rows.spans == self.pool.needed[0]
             if factor is None or (centred and not whole and not suits(factor)):
                 basis = Basis.around(self.rows, self.degree if linear else 1, centred)
-                factor, shared = reduce(self.rows, basis), None
-            self._factors[centred, linear] = factor, shared
-        return self._factors[centred, linear][0]
+                factor = reduce(self.rows, basis)
+            self._factors[centred, linear] = factor
+        return self._factors[centred, linear]
 
 
 def fitter_of(rows: Rows, degree: int, seed: int, n_jobs: int = 1) -> Fitter:

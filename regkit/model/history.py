@@ -39,7 +39,8 @@ def thinned(history: History) -> History:
 
 
 def held_errors_by_epoch(design: Design, held: Factor, trace: Trace) -> Array:
-    return held.squared_errors(design.polynomial(trace.weights[:, _epoch_ends(trace)])).sum(axis=1)
+    polynomial = design.polynomial(trace.weights[:, _epoch_ends(trace)])
+    return np.asarray(held.squared_errors(polynomial).sum(axis=1))
 
 
 def at_epochs(errors: Array, epochs: Array) -> Array:

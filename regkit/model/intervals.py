@@ -13,7 +13,7 @@ MOST_KEPT = 2_000
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Absolute residuals at some ranks, counted from 1 for the smallest. The last is the largest."""
+    """Absolute residuals at some ranks, from 1 for the smallest. The largest is always kept."""
 
     ranks: Array
     sizes: Array  # (ranks, targets)
@@ -32,9 +32,9 @@ class Residuals:
         count = int(self.ranks[-1]) if len(self.ranks) else 0
         rank = ceil(round((count + 1) * level, 9))
         if rank > count:
+            needed = ceil(round(level / (1 - level), 9))
             raise RegkitError(
-                f"A {100 * level:g}% interval needs {ceil(round(level / (1 - level), 9)):,} out-of-fold"
-                f" residuals, and this model has {count:,}. Lower the level, or sweep with cv on"
-                " more rows."
+                f"A {100 * level:g}% interval needs {needed:,} out-of-fold residuals, and this"
+                f" model has {count:,}. Lower the level, or sweep with cv on more rows."
             )
         return np.asarray(self.sizes[np.searchsorted(self.ranks, rank)])

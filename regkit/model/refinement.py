@@ -1,4 +1,4 @@
-"""The last digits of the model that `normal` hands over: Newton steps in double-double arithmetic."""
+"""The last digits of the model that `normal` hands over: Newton steps in double-double."""
 
 from typing import NamedTuple
 

@@ -13,7 +13,6 @@ from uuid import uuid4
 
 import yaml
 
-import regkit
 from regkit.errors import RegkitError
 from regkit.records.tracking.address import Address
 from regkit.search.grid import PROBLEM_SETTINGS, TRIAL_SETTINGS, Grid
@@ -21,6 +20,7 @@ from regkit.search.problem import Problem
 from regkit.settings.schema import SETTINGS, Run, checked
 from regkit.settings.values import plain
 from regkit.support.secrets import redacted
+from regkit.support.version import __version__
 
 FORMAT = 1
 PACKAGES = ("numpy", "scipy", "pandas", "numba", "joblib", "hydra-core", "mlflow")
@@ -52,7 +52,7 @@ def config_of(request: Request, problems: Sequence[Problem], address: Address | 
 
 
 def versions() -> dict[str, str]:
-    own = {"regkit": regkit.__version__, "python": platform.python_version()}
+    own = {"regkit": __version__, "python": platform.python_version()}
     return own | {package: version(package) for package in PACKAGES}
 
 

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-import regkit
 from regkit.search.ledger import Piece
+from regkit.support.version import __version__
 
 
 def append(path: Path, problem: int, pieces: list[Piece]) -> None:
     kept = [vars(piece) for piece in pieces if not piece.reason]  # failures are tried again
-    line = json.dumps([regkit.__version__, problem, kept], default=_packed)
+    line = json.dumps([__version__, problem, kept], default=_packed)
     with path.open("a", encoding="ascii") as stream:
         stream.write("\n" + line)  # first, since the line before may be torn
 
@@ -28,7 +28,7 @@ def entries(path: Path) -> Iterator[tuple[int, Piece]]:
                 version, problem, pieces = json.loads(line, object_hook=_unpacked)
             except ValueError:
                 continue
-            if version == regkit.__version__:
+            if version == __version__:
                 yield from ((problem, Piece(**piece)) for piece in pieces)
 
 

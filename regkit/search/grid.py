@@ -54,7 +54,9 @@ def trials_of(grid: Grid) -> tuple[list[Trial], list[str]]:
     objectives = _objectives(grid.get("penalty", [None]), lams)
     names = grid.get("solver", ["auto"])
     pairs = [(_solver(name, penalty), penalty) for name in names for penalty in objectives]
-    skipped = [(s, p) for s, p in pairs if p and s.penalties and p not in s.penalties]
+    skipped: list[tuple[Solver, str | None]] = [
+        (s, p) for s, p in pairs if p and s.penalties and p not in s.penalties
+    ]
     pairs = [pair for pair in pairs if pair not in skipped]
     for solver, penalty in skipped or [pair for pair in pairs if not pair[0].penalties]:
         taken = any(p == penalty and s.penalties for s, p in pairs)

@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
 from regkit.data.dataset import Dataset, prepare
 from regkit.data.generators import generate
 from regkit.data.splits import Fold, Split, make_split, outer_splits, size
@@ -81,6 +79,14 @@ def with_outer(problems: Sequence[Problem]) -> Iterator[Problem]:
         yield from problem.outer
 
 
+def with_training_levels(dataset: Dataset, table: Table, split: Split) -> Dataset:
+    """Test rows and dropped rows must not shape the terms."""
+    if not dataset.recipe.levels:
+        return dataset
+    recipe = dataset.recipe.with_levels_of(table, split.rows(split.whole.fitted))
+    return dataset if recipe == dataset.recipe else dataset.with_recipe(recipe, table)
+
+
 def _loader(
     cases: Sequence[Case], given: Table | None
 ) -> Callable[[Source, int, Columns], tuple[Table, Dataset]]:
@@ -103,11 +109,7 @@ def _loader(
 
 
 def _problem(case: Case, table: Table, dataset: Dataset, split: Split, n_jobs: int) -> Problem:
-    recipe = dataset.recipe
-    if recipe.levels:
-        recipe = recipe.with_levels_of(table, np.sort(split.rows(split.whole.fitted)))
-    if recipe != dataset.recipe:
-        dataset = dataset.with_recipe(recipe, table)
+    dataset = with_training_levels(dataset, table, split)
     trials, notes = _within_max_terms(case.trials, dataset, case.columns.max_terms)
     solvers = {name: solver_named(name) for name in dict.fromkeys(t.solver for t in trials)}
     feasibility.check(dataset, split, case.validation, trials)

@@ -62,7 +62,7 @@ def selected(problem: Problem, scores: Scores) -> int | None:
         trial = problem.trials[place]
         return round(scores.freedom[place], 9), trial.degree, -(trial.lam or 0), errors[place]
 
-    return int(min(close, key=complexity))
+    return int(min(close.tolist(), key=complexity))
 
 
 def _standard_error(by_fold: Array) -> Array:

@@ -61,9 +61,8 @@ def _scored(problem: Problem, fold: int, batch: Batch, fitter: Fitter) -> Piece:
         piece = Piece(batch, fold, status, fitter.held_errors(fit)[:, None])
         for trace in solution.traces or ():
             piece.by_epoch.append(held_errors_by_epoch(design, fitter.held_factor(design), trace))
-    if not np.isfinite(piece.errors.sum()):
-        if not np.isfinite(piece.errors[np.less(status, DIVERGED)]).all():
-            raise OverflowError("the errors overflow float64; lower degree")
+    if not np.isfinite(piece.errors[np.less(status, DIVERGED)].sum()):
+        raise OverflowError("the errors overflow float64; lower degree")
     return piece
 
 

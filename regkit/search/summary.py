@@ -209,7 +209,7 @@ def _on_selection(solved: Solved, varied: Sequence[str]) -> Iterator[str]:
 def _on_statuses(solved: Solved) -> Iterator[str]:
     counts = Counter(solved.scores.status.tolist())
     advice = {
-        NOT_CONVERGED: "did not converge (not_converged). Raise epochs, or use the next_lr of trials.csv.",
+        NOT_CONVERGED: "ended not_converged. Raise epochs, or use the next_lr of trials.csv.",
         DIVERGED: "diverged. Use the next_lr of trials.csv, or lr=auto.",
         FAILED: f"failed. {next(iter(solved.ledger.reasons.values()), '')}",
     }

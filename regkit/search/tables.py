@@ -1,6 +1,7 @@
 """The sweep's results as tables: trials, coefficients, and the course of each descent."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -173,7 +174,13 @@ def _by_solver(solved: Solved) -> Columns:
 def _coefficients(solved: Solved) -> Iterator[Columns]:
     problem, recipe = solved.problem, solved.problem.dataset.recipe
     names = terms_of(recipe.kinds, problem.pool.degree).names(recipe.features)
-    terms, targets = np.array(names, dtype=object), np.array(recipe.targets, dtype=object)
+    terms, targets = pd.array(names, dtype="str"), pd.array(recipe.targets, dtype="str")
+
+    @cache
+    def labels(first: int, count: int) -> Columns:
+        target, term = np.mgrid[: len(targets), first:count].reshape(2, -1)
+        return {"target": targets.take(target), "term": terms.take(term)}
+
     for place, (piece, within) in sorted(solved.places.items()):
         if not piece.forms or solved.scores.status[place] >= DIVERGED:
             continue
@@ -189,8 +196,7 @@ def _coefficients(solved: Solved) -> Iterator[Columns]:
         kept = slice(0 if problem.trials[place].fit_intercept else 1, len(weights))
         yield {
             "trial": np.full(weights[kept].size, solved.first + place),
-            "target": np.repeat(targets, len(terms[kept])),
-            "term": np.tile(terms[kept], len(targets)),
+            **labels(kept.start, kept.stop),
             "coefficient": coefficients[kept].T.ravel() + 0.0,  # never −0
             "weight": weights[kept].T.ravel() + 0.0,
             "standard_error": errors[kept].T.ravel(),
@@ -242,10 +248,11 @@ def _stacked(
             return pd.DataFrame(columns=list(names))
 
         def stacked(name: str) -> Any:
-            gaps = (p[name] if name in p else np.full(len(p["trial"]), np.nan) for p in parts)
-            return np.concatenate(list(gaps))
+            own = [p[name] if name in p else np.full(len(p["trial"]), np.nan) for p in parts]
+            numbers = isinstance(own[0], np.ndarray)
+            return np.concatenate(own) if numbers else type(own[0])._concat_same_type(own)
 
-        return pd.DataFrame({name: stacked(name) for name in max(parts, key=len)})
+        return pd.DataFrame({name: stacked(name) for name in max(parts, key=len)}, copy=False)
 
     return table
 

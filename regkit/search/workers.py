@@ -1,4 +1,4 @@
-"""Run the tasks through joblib: in this thread, in threads, in processes or on a Dask cluster."""
+"""Run the tasks: short work here or in threads, and long work on joblib's processes or on Dask."""
 
 import os
 import signal
@@ -16,12 +16,13 @@ from regkit.search.plan import Task, plan
 from regkit.search.problem import Problem
 from regkit.search.scoring import failure, perform
 from regkit.settings.schema import Run
-from regkit.support.threads import single_threaded_blas, worker_count
+from regkit.support.threads import in_threads, single_threaded_blas, worker_count
 
-THREADS_PAY_FROM = 0.02  # estimated seconds in all...
+THREADS_PAY_FROM = 0.03  # estimated seconds in all...
 LOCK_FREE_FROM = 8e-4  # ...and in one call, below which the interpreter's lock is the limit
 PROCESSES_PAY_FROM = 4.0
 MOST_BYTES_FOR_PROCESSES = 200e6
+_ONE_BY_ONE = {"return_as": "generator_unordered", "batch_size": 1}
 
 Done = tuple[Task, list[Piece]]
 Keep = Callable[[int, list[Piece]], None]
@@ -68,9 +69,9 @@ def _backend(problems: Sequence[Problem], tasks: list[Task], run: Run) -> str | 
         return None
     largest = max(problem.dataset.observations.x.nbytes for problem in problems)
     if seconds > PROCESSES_PAY_FROM and largest < MOST_BYTES_FOR_PROCESSES:
-        return "loky"
+        return "processes"
     calls = sum(len(task.folds) * len(task.batches) for task in tasks)
-    return "threading" if seconds > calls * LOCK_FREE_FROM else None
+    return "threads" if seconds > calls * LOCK_FREE_FROM else None
 
 
 def _reduce_rows(problem: Problem) -> None:
@@ -123,28 +124,29 @@ def _despite_deaths(
 def _in_parallel(
     problems: Sequence[Problem], tasks: list[Task], backend: str, run: Run
 ) -> Iterator[Done]:
+    if backend == "threads":
+        results = in_threads(lambda task: perform(problems[task.problem], task), tasks, run.n_jobs)
+        return zip(tasks, results, strict=True)
+    if backend == "dask":
+        return _on_cluster(problems, tasks, str(run.cluster))
+    return _in_processes(problems, tasks, run.n_jobs)
+
+
+def _in_processes(problems: Sequence[Problem], tasks: list[Task], n_jobs: int) -> Iterator[Done]:
     from joblib import Parallel, delayed
     from joblib.externals.loky import BrokenProcessPool
 
-    options: dict[str, Any] = {"return_as": "generator_unordered", "batch_size": 1}
-    if backend == "dask":
-        yield from _on_cluster(problems, tasks, str(run.cluster), options)
-        return
-    work = _in_thread if backend == "threading" else _in_process
-    if backend == "loky":
-        options |= {"initializer": _follow_parent, "initargs": (os.getpid(),), "mmap_mode": "c"}
-    calls = (delayed(work)(problems[task.problem], task) for task in tasks)
+    setup = {"initializer": _follow_parent, "initargs": (os.getpid(),), "mmap_mode": "c"}
+    calls = (delayed(_in_process)(problems[task.problem], task) for task in tasks)
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="joblib")  # of tasks that Ctrl-C cancels
-            yield from Parallel(run.n_jobs, backend, **options)(calls)
+            yield from Parallel(n_jobs, "loky", **_ONE_BY_ONE, **setup)(calls)
     except BrokenProcessPool as error:
         raise WorkerDied from error
 
 
-def _on_cluster(
-    problems: Sequence[Problem], tasks: list[Task], address: str, options: dict[str, Any]
-) -> Iterator[Done]:
+def _on_cluster(problems: Sequence[Problem], tasks: list[Task], address: str) -> Iterator[Done]:
     from joblib import Parallel, delayed
 
     from regkit.search import cluster
@@ -152,7 +154,7 @@ def _on_cluster(
     shipment = cluster.Shipment(problems)
     with cluster.backend(address, shipment) as backend:
         try:
-            yield from Parallel(-1, backend, **options)(
+            yield from Parallel(-1, backend, **_ONE_BY_ONE)(
                 delayed(_shipped)(shipment, t) for t in tasks
             )
         except cluster.LOSSES as error:
@@ -162,10 +164,6 @@ def _on_cluster(
                 f"The cluster's workers cannot run the tasks ({error}). Install the same versions"
                 " of Python and regkit there."
             ) from None
-
-
-def _in_thread(problem: Problem, task: Task) -> Done:
-    return task, perform(problem, task)
 
 
 def _in_process(problem: Problem, task: Task) -> Done:

@@ -1,6 +1,6 @@
 """What a trial's settings mean for its objective and for the preparation of its terms."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from regkit.settings.schema import Trial
 
@@ -24,6 +24,9 @@ def l1_share(trial: Trial) -> float:
 
 
 def strengths(trial: Trial) -> tuple[float, float]:
-    """τ and γ in J = ½‖Φw + b − y‖² + τ‖w‖₁ + γ/2·‖w‖²."""
-    lam, rho = trial.lam or 0.0, l1_share(trial)
+    return strengths_at(trial.lam or 0.0, l1_share(trial))
+
+
+def strengths_at(lam: Any, rho: float) -> tuple[Any, Any]:
+    """τ and γ in J = ½‖Φw + b − y‖² + τ‖w‖₁ + γ/2·‖w‖², for one λ or an array of them."""
     return lam * rho / 2, lam * (1 - rho)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from regkit.settings.schema import Trial
-from regkit.settings.trial import strengths
+from regkit.settings.trial import l1_share, strengths_at
 from regkit.solvers import normal
 from regkit.solvers.active_set import FOLLOW_PATH
 from regkit.solvers.base import PENALTIES, Solution, Solver
@@ -19,7 +19,8 @@ STRIDE = 8  # λ values solved between two passes over all the columns
 
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
-    tau, gamma = np.array([strengths(trial) for trial in trials]).T
+    lams = np.array([trial.lam or 0.0 for trial in trials])
+    tau, gamma = strengths_at(lams, l1_share(trials[0]))
     (height, width), targets = design.a.shape, design.z.shape[1]
     w, optimal = np.zeros((width, len(trials), targets)), np.ones(len(trials), dtype=bool)
     sparse = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
@@ -50,7 +51,7 @@ def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
         part = slice(done, done + STRIDE if screened else len(tau))
         working = np.arange(len(w))
         if screened:
-            likeliest = np.argsort(-pressure)[: 64 + 2 * np.count_nonzero(w)]
+            likeliest = _largest(pressure, 64 + 2 * np.count_nonzero(w))
             working = np.union1d(likeliest, np.flatnonzero(missed | (w != 0)))
         columns = np.ascontiguousarray(a[:, working].T if screened else a.T)
         found = FOLLOW_PATH(columns, z, tau[part], gamma[part], w[working])
@@ -59,16 +60,20 @@ def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
         gradients[part] = (z - found @ columns) @ a
         excess = abs(gradients[part]) / tau[part, None]
         excess[:, working] = 0
-        wrong = (excess > 1 + 1e-9).any(axis=1)
+        wrong = excess.max(axis=1) > 1 + 1e-9
         solved = int(wrong.argmax()) if wrong.any() else len(wrong)
         missed = missed & (not solved)
         if not solved:
             missed[working] = True
-        worst = np.argsort(-excess.max(axis=0))[: len(working)]
+        worst = _largest(excess.max(axis=0), len(working))
         missed[worst[excess[:, worst].max(axis=0) > 1]] = True
         done += solved
         w, pressure = path[done - bool(solved)].copy(), abs(gradients[done - bool(solved)])
     return path, _optimal(a, z, path, gradients - gamma[:, None] * path, tau)
+
+
+def _largest(values: Array, count: int | np.intp) -> Array:
+    return np.argpartition(-values, min(count, len(values)) - 1)[:count]
 
 
 def _optimal(a: Array, z: Array, path: Array, pull: Array, tau: Array) -> Array:

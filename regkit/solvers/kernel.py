@@ -26,7 +26,8 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
     def squared_distances(queries: Array) -> Array:
         if metric == "euclidean":
             return np.asarray(cdist(queries, points, "sqeuclidean"))
-        return np.square(cdist(queries, points, "cityblock" if metric == "manhattan" else metric))
+        name = "cityblock" if metric == "manhattan" else metric
+        return np.asarray(cdist(queries, points, name) ** 2)
 
     def smooth(x: Array) -> tuple[Array, Array]:
         sums, own = np.empty((len(x), len(trials), sums_of.shape[1])), np.empty((len(x), 1))

@@ -1,7 +1,7 @@
 """Threads for array work, which releases the interpreter's lock."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
@@ -15,8 +15,8 @@ U = TypeVar("U")
 
 def single_threaded_blas() -> AbstractContextManager[Any]:
     """Keep BLAS to one thread: workers then fit the cores, and their number changes no digit."""
-    limit: AbstractContextManager[Any]
-    limit = _controller("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
+    controller = _controller("scipy.linalg" in sys.modules)
+    limit: AbstractContextManager[Any] = controller.limit(limits=1, user_api="blas")
     return limit
 
 
@@ -38,12 +38,14 @@ def _cores() -> int:
     return int(cpu_count())
 
 
-def in_threads(work: Callable[[T], U], items: Sequence[T], n_jobs: int) -> list[U]:
+def in_threads(work: Callable[[T], U], items: Sequence[T], n_jobs: int) -> Iterator[U]:
+    """In order. joblib's own threads poll every 10 ms, which is as long as many jobs take."""
     if len(items) < 2 or worker_count(n_jobs) == 1:
-        return [work(item) for item in items]
+        yield from map(work, items)
+        return
     with single_threaded_blas():
         pool = ThreadPoolExecutor(worker_count(n_jobs))
         try:
-            return list(pool.map(work, items))
+            yield from pool.map(work, items)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)

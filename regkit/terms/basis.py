@@ -29,7 +29,14 @@ class Basis:
         # An anchor of few bits subtracts exactly; a constant feature becomes exactly 0.
         anchor = np.round(x.sum(axis=0) / unit * (256 / len(x))) * (unit / 256)
         anchor = np.where(least == greatest, least, anchor)
+        if degree == 1 and (abs(anchor) <= x.std(axis=0))[terms.numeric].all():
+            anchor[:] = 0  # nothing would be gained, and BLAS can then read the rows as they are
         return cls(terms, anchor * terms.numeric, np.where(terms.numeric, unit, 1.0))
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the terms are the features themselves, but for their units."""
+        return self.terms.degree == 1 and not self.anchor.any()
 
     def upto(self, degree: int) -> "Basis":
         if degree == self.terms.degree:
@@ -57,6 +64,9 @@ class Basis:
     def evaluate(self, x: Array, polynomial: Array) -> Array:
         """(rows, ...) values of polynomials (terms, ...), a block of rows at a time."""
         flat = polynomial.reshape(len(polynomial), -1)
+        if self.is_plain:
+            sums = x @ (flat[1:] / self.unit[:, None]) + flat[0]
+            return np.reshape(sums, (len(x), *polynomial.shape[1:]))
         values = np.empty((len(x), flat.shape[1]))
         size = block_size(len(self.terms))
         for start in range(0, len(x), size):

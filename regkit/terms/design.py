@@ -11,6 +11,7 @@ from regkit.terms.scaling import Scaling
 
 RANK_TOLERANCE = 1e-12
 WELL_CONDITIONED = 1e6
+EIGH_PAYS_FROM = 12  # columns
 
 
 class Design:
@@ -45,6 +46,11 @@ class Design:
     @lazy
     def svd(self) -> tuple[Array, Array, Array]:
         """U, the singular values and Vᵀ of `a`, up to its rank."""
+        if EIGH_PAYS_FROM <= self.a.shape[1] <= len(self.a):
+            squares, v = np.linalg.eigh(self.a.T @ self.a)
+            if squares[0] * WELL_CONDITIONED > squares[-1]:  # squaring lost nothing that matters
+                s, v = np.sqrt(squares[::-1]), np.ascontiguousarray(v[:, ::-1])
+                return self.a @ v / s, s, v.T
         if self.a.shape[1] > 2 * len(self.a):
             # LAPACK is much faster on the tall side.
             v, s, ut = np.linalg.svd(self.a.T, full_matrices=False)

@@ -26,7 +26,7 @@ def residual_sums(rows: Rows, basis: Basis, polynomial: Array) -> tuple[Array, A
     terms = basis.terms
     for x, y, weights in rows.blocks(2**16):
         weights = np.ones(len(x)) if weights is None else weights
-        block = (np.require(part, float, "CW") for part in (x, y, weights))
+        block = (np.require(part, float, ["C", "W"]) for part in (x, y, weights))
         kernel(*block, basis.anchor, 1 / basis.unit, terms.parent, terms.feature, polynomial, sums)
     total = sums[0] + sums[1]
     return total[:-1], total[-1]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,10 @@ class Factor:
     def squared_errors(self, polynomial: Array) -> Array:
         """(trials, targets) for polynomials (leading terms, trials, targets)."""
         count, trials, targets = polynomial.shape
-        fitted = self.matrix[:, :count] @ polynomial.reshape(count, -1)
+        flat = polynomial.reshape(count, -1)
+        # A lasso on wide data uses few of its terms.
+        used = flat.any(axis=1) if count > 2 * len(self.matrix) else slice(None)
+        fitted = self.matrix[:, :count][:, used] @ flat[used]
         residual = fitted.reshape(-1, trials, targets) - self.z[:, None]
         errors: Array = np.einsum("ikt,ikt->kt", residual, residual)
         return errors
@@ -69,7 +73,14 @@ def reduce(rows: Rows, basis: Basis) -> Factor:
                 block *= np.sqrt(weights)[:, None]
             yield block
 
-    return _factor(basis, blocks, len(rows), width)
+    def gram() -> Array:
+        if basis.is_plain and rows.data.weights is None:
+            sums = sum(_plain_gram(x, y) for x, y, _ in rows.blocks(max(block_size(width), 4096)))
+            units = np.concatenate([[1], basis.unit, np.ones(targets)])
+            return np.asarray(sums / np.outer(units, units))
+        return np.asarray(sum(block.T @ block for block in blocks()))
+
+    return _factor(basis, blocks, gram, len(rows), width)
 
 
 def merge(factors: Sequence[Factor], degree: int) -> Factor:
@@ -77,32 +88,45 @@ def merge(factors: Sequence[Factor], degree: int) -> Factor:
     if len(factors) == 1 and degree == factors[0].basis.terms.degree:
         return factors[0]
     stack = np.concatenate([factor.columns_upto(degree) for factor in factors])
-    return _factor(factors[0].basis.upto(degree), lambda: [stack], *stack.shape)
+    basis = factors[0].basis.upto(degree)
+    return _factor(basis, lambda: [stack], lambda: stack.T @ stack, *stack.shape)
 
 
-def _factor(basis: Basis, blocks: Callable[[], Iterable[Array]], height: int, width: int) -> Factor:
+def _factor(
+    basis: Basis,
+    blocks: Callable[[], Iterable[Array]],
+    gram: Callable[[], Array],
+    height: int,
+    width: int,
+) -> Factor:
     if height < width:
         (block,) = blocks()
         return Factor(basis, _reflect_constant(block), triangular=False)
-    r = _through_gram(blocks()) if height * width**2 > GRAM_PAYS_FROM else None
+    r: Any = _cholesky(gram()) if height * width**2 > GRAM_PAYS_FROM else None
     if r is None:
         for block in blocks():
             r = np.linalg.qr(block if r is None else np.concatenate([r, block]), mode="r")
-    assert r is not None
     return Factor(basis, r, triangular=True)
 
 
-def _through_gram(blocks: Iterable[Array]) -> Array | None:
-    """Several times faster than QR, but it squares the condition number: None unless that is safe."""
-    from scipy.linalg.lapack import dtrcon
+def _plain_gram(x: Array, y: Array) -> Array:
+    """Of [1 x y], without copying x."""
+    rest = np.column_stack([np.ones(len(y)), y])
+    outer, inner = [0, *range(-y.shape[1], 0)], slice(1, -y.shape[1])
+    gram = np.empty((x.shape[1] + rest.shape[1],) * 2)
+    gram[inner, inner], gram[np.ix_(outer, outer)] = x.T @ x, rest.T @ rest
+    gram[outer, inner] = rest.T @ x
+    gram[inner, outer] = gram[outer, inner].T
+    return gram
 
-    gram = np.asarray(sum(block.T @ block for block in blocks))
+
+def _cholesky(gram: Array) -> Array | None:
+    """Far faster than QR, but it squares the condition number: None unless that is safe."""
+    from scipy.linalg.lapack import dpotrf, dtrcon
+
     norms = or_one(np.sqrt(gram.diagonal()))
-    try:
-        r = np.linalg.cholesky(gram / norms / norms[:, None]).T
-    except np.linalg.LinAlgError:
-        return None
-    return r * norms if dtrcon(r)[0] * GRAM_CONDITION > 1 else None
+    r, failed = dpotrf((gram / np.outer(norms, norms)).T, overwrite_a=True)
+    return r * norms if not failed and dtrcon(r)[0] * GRAM_CONDITION > 1 else None
 
 
 def _reflect_constant(block: Array) -> Array:

@@ -65,6 +65,8 @@ class Terms:
         return values
 
     def names(self, features: Sequence[str]) -> list[str]:
+        if self.degree == 1:
+            return ["intercept", *features]
         factors: list[tuple[int, ...]] = [()]
         for parent, feature in zip(self.parent[1:], self.feature[1:], strict=True):
             factors.append((*factors[parent], feature))
@@ -80,7 +82,7 @@ class Terms:
         """(j, k, rest, count): term j of u + δ holds count × term k of u × term rest of δ."""
         child_of = np.array([child - feature for child, feature in self.children])
         j = k = rest = np.zeros(1, dtype=np.intp)
-        count = np.ones(1)
+        count: Array = np.ones(1)
         layers = [(j, k, rest, count)]
         for start, stop in zip(self.counts, self.counts[1:], strict=False):
             new = np.arange(start, stop)

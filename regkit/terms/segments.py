@@ -13,7 +13,7 @@ from regkit.terms.factor import Factor, merge, reduce
 from regkit.terms.rows import Rows, Spans
 
 MOST_SEGMENTS = 64
-THREADS_PAY_FROM = 400_000  # rows × terms
+THREAD_WORK = 1.5e8  # rows × terms × (terms + 50): less does not pay for a thread
 WORST_LOSS = 30  # how much worse a shared basis may condition a fold than its own would
 
 
@@ -28,16 +28,17 @@ class Segments:
         """Cut `rows.order` where the needed spans begin and end, and reduce each piece."""
         cuts = sorted({cut for spans in needed for span in spans for cut in span})
         length, terms = cuts[-1] - cuts[0], len(basis.terms)
+        threads = int(length * terms * (terms + 50) / THREAD_WORK)
         if len(cuts) > MOST_SEGMENTS:
             # Leave-one-out: this many balances the segments merged against the rows reduced anew.
             pieces = min(MOST_SEGMENTS, 1 + int(np.sqrt(length / terms)))
         else:
-            pieces = min(8, length // max(8192, 16 * terms)) if len(cuts) == 2 else 0
+            pieces = min(8, threads, length // (16 * terms)) if len(cuts) == 2 else 0
         if pieces:
             cuts = [cuts[0] + length * piece // pieces for piece in range(pieces + 1)]
-        n_jobs = n_jobs if length * terms > THREADS_PAY_FROM else 1
+        n_jobs = n_jobs if threads > 1 else 1
         views = [Rows(rows.data, rows.order, (span,)) for span in pairwise(cuts)]
-        return cls(basis, cuts, in_threads(lambda view: reduce(view, basis), views, n_jobs))
+        return cls(basis, cuts, list(in_threads(lambda v: reduce(v, basis), views, n_jobs)))
 
     def factor(self, rows: Rows, degree: int) -> Factor:
         parts: list[Factor] = []

@@ -56,18 +56,13 @@ def write(address: Address, sweep: SweepRecord) -> Sent | None:
         query = "SELECT 1 FROM tags WHERE key = ? AND value = ?"
         if database.execute(query, [SWEEP_TAG, sweep.id]).fetchone():
             return None
-        if not _experiment(database, sweep.experiment):
-            location = address.artifact_location(sweep.experiment)
-            row = None, sweep.experiment, location, "active", now, now, "default"
-            _insert(database, "experiments", [row])
-        experiment, location = _experiment(database, sweep.experiment) or ()
+        found = _experiment(database, sweep.experiment)
+        experiment, location = found or _new_experiment(database, address, sweep.experiment, now)
         runs = list(zip(ids, [sweep.parent, *sweep.children], strict=True))
         root = Path(url2pathname(urlparse(location).path))
-        for run_id, run in runs:
-            copy_files(
-                run.files or (sweep.files(ids[1:]) if run is sweep.parent else {}),
-                root / run_id / "artifacts",
-            )
+        files = [sweep.files(ids[1:]), *(child.files for child in sweep.children)]
+        for run_id, own in zip(ids, files, strict=True):
+            copy_files(own, root / run_id / "artifacts")
         _insert_runs(database, runs, experiment, location, now)
         _insert_datasets(database, sweep, experiment)
         tags = experiment_tags(sweep, sweep.id, now)
@@ -96,6 +91,14 @@ def _experiment(database: sqlite3.Connection, name: str) -> tuple[int, str] | No
     if row[2] != "active":
         raise deleted_experiment(name, row[0])
     return row[0], row[1]
+
+
+def _new_experiment(
+    database: sqlite3.Connection, address: Address, name: str, now: int
+) -> tuple[int, str]:
+    location = str(address.artifact_location(name))
+    _insert(database, "experiments", [(None, name, location, "active", now, now, "default")])
+    return database.execute("SELECT last_insert_rowid()").fetchone()[0], location
 
 
 def _insert_runs(

@@ -1,4 +1,4 @@
-"""The selected model in MLflow's format. It is written by hand, as importing MLflow takes seconds."""
+"""The selected model in MLflow's format, written without MLflow, whose import takes seconds."""
 
 import json
 from dataclasses import dataclass

@@ -87,12 +87,10 @@ def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecor
         folder.write_table("trials.csv", outcome.tables["trials"])
         return _parent_files(outcome, config, folder)
 
-    columns = {
-        name: trials[name].astype(object).where(trials[name].notna(), None).tolist()
-        for name in trials
-        if trials[name].notna().any()
-    }
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+    filled = trials.dropna(axis="columns", how="all")
+    cells = filled.astype(object).mask(filled.isna()).to_numpy(na_value=None).tolist()
+    names = list(filled.columns)
+    rows = [dict(zip(names, row, strict=True)) for row in cells]
     children = list(_children(outcome, rows, settings, varied, numeric, common))
     parent = _parent(outcome, config, folder, children, common)
     datasets = {

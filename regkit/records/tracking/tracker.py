@@ -53,5 +53,5 @@ def _plain_errors(address: Address) -> Iterator[None]:
         yield
     except (sqlite3.Error, OSError) as error:
         raise RegkitError(
-            f"Cannot use the MLflow store {address}: {error}. Mend that, or choose another tracking_uri."
+            f"Cannot use the MLflow store {address}: {error}. Mend it, or set tracking_uri."
         ) from None

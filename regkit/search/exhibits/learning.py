@@ -56,18 +56,20 @@ def _curve(solved: Solved, place: int) -> Iterator[tuple[int, int, float, float]
     data, seed = problem.dataset.observations, problem.pool.seed
     pool = Pool(data, split.order, needed, trial.degree, seed, problem.pool.n_jobs)
 
-    def errors(fitted: Spans, held: Spans) -> tuple[float, float, float, float]:
-        fitter = Fitter(pool, fitted, held, degree=trial.degree)
-        fit = solved.fit(fitter, place)
-        if fit.solution.status[0] == "diverged":
-            return np.nan, 1, np.nan, 1
-        train, val = fitted_errors(fit).mean(), fitter.held_errors(fit).mean()
-        return train, fit.design.factor.total_weight, val, fitter.held.weight
-
+    scorers = [Fitter(pool, *fold, degree=trial.degree) for fold in folds]
+    held_weight = sum(scorer.held.weight for scorer in scorers)
     for rows, spans in zip(sizes, firsts, strict=True):
-        by_fold = [errors(first, fold.held) for first, fold in zip(spans, folds, strict=True)]
-        train, fitted_weight, val, held_weight = np.sum(by_fold, axis=0)
-        yield solved.first + place, rows, np.sqrt(train / fitted_weight), np.sqrt(val / held_weight)
+        # Folds that begin with the same rows share a fit.
+        fits = {s: solved.fit(Fitter(pool, s, degree=trial.degree), place) for s in set(spans)}
+        if any(fit.solution.status[0] == "diverged" for fit in fits.values()):
+            continue
+        own = {s: fitted_errors(fit).mean() / fit.design.rows.weight for s, fit in fits.items()}
+        if data.has_gaps:  # held rows take the medians of the rows that were fitted
+            pairs = zip(spans, folds, strict=True)
+            scorers = [Fitter(pool, s, fold.held, degree=trial.degree) for s, fold in pairs]
+        val = sum(f.held_errors(fits[s]).mean() for f, s in zip(scorers, spans, strict=True))
+        train = np.mean([own[s] for s in spans])
+        yield solved.first + place, rows, np.sqrt(train), np.sqrt(val / held_weight)
 
 
 def _first(spans: Spans, rows: int) -> Spans:

@@ -60,6 +60,6 @@ class Batches:
     def _weighted(self, block: Block) -> tuple[Array, Array]:
         phi = self.design.terms(block.x)
         if block.weights is None:
-            return phi, np.require(block.y, float, "CW")
+            return phi, np.require(block.y, float, ["C", "W"])
         root = np.sqrt(block.weights)[:, None]
         return phi * root, block.y * root

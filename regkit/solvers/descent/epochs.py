@@ -74,7 +74,8 @@ def _start(design: Design, trial: Trial) -> Array:
     shape = design.count, design.z.shape[1]
     if trial.init == "zeros":
         return np.zeros(shape)
-    return np.random.default_rng([design.seed, 2]).normal(size=shape) * (design.gain != 0)[:, None]
+    draws = np.random.default_rng([design.seed, 2]).normal(size=shape)
+    return np.where(design.gain[:, None] != 0, draws, 0.0)
 
 
 def _run_stretch(runners: list[_Runner], landscape: Landscape, batches: Batches, epoch: int) -> int:

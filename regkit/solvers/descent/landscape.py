@@ -1,4 +1,4 @@
-"""The objective as descent sees it, with the intercept as one more weight, from the factor alone."""
+"""The objective as descent sees it, from the factor alone. The intercept is one more weight."""
 
 import numpy as np
 

@@ -37,6 +37,11 @@ def _take_steps(
         step, waiting = steps[epoch, 0], 0
         for i in range(length):
             if i % GATHERED == 0:
+                # A short loop over one value in each cache line keeps many misses in flight.
+                for ahead in range(min(GATHERED, length - i)):
+                    row = orders[epoch, i + ahead]
+                    rows[ahead, 0] = phi[row, 0] + phi[row, terms // 2] + phi[row, terms - 1]
+                    answers[ahead, 0] = y[row, 0]
                 for ahead in range(min(GATHERED, length - i)):
                     row = orders[epoch, i + ahead]
                     for j in range(terms):
@@ -58,8 +63,12 @@ def _take_steps(
                 for j in range(terms):
                     error += rows[at, j] * flat_w[j]
                 error *= step[0]
-                for j in range(terms):
-                    flat_gradient[j] += rows[at, j] * error
+                if plain:
+                    for j in range(terms):
+                        flat_w[j] = flat_w[j] * flat_keep[j] - rows[at, j] * error
+                else:
+                    for j in range(terms):
+                        flat_gradient[j] += rows[at, j] * error
             else:
                 for lane in range(lanes):
                     residual[lane] = -answers[at, target[lane]]
@@ -67,7 +76,7 @@ def _take_steps(
             waiting -= 1
             if waiting:
                 continue
-            if lanes == 1 or not plain:
+            if not plain:
                 for q in range(terms * lanes):
                     moved = flat_w[q] * flat_keep[q] - flat_gradient[q]
                     flat_w[q] = moved - min(max(moved, -flat_cut[q]), flat_cut[q])
