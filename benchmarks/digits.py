@@ -22,7 +22,8 @@ def digits(found, certified) -> str:
 
 
 def rows() -> Iterator[str]:
-    yield "\n| Set | float64's limit | regkit | scikit-learn | NumPy | statsmodels |\n|---|--:|--:|--:|--:|--:|"
+    yield "\n| Set | float64's limit | regkit | scikit-learn | NumPy | statsmodels |"
+    yield "|---|--:|--:|--:|--:|--:|"
     for name, known in json.loads((NIST / "certified.json").read_bytes()).items():
         table, first = pd.read_csv(NIST / known["file"]), int(not known["intercept"])
         x, y = table.drop(columns="y").to_numpy(float), table.y.to_numpy(float)

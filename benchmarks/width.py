@@ -46,4 +46,5 @@ def rows() -> Iterator[str]:
     for number, (job, settings) in enumerate(JOBS.items()):
         times = [seconds(f"dataset={n}.csv", f"output_dir={number}_{n}", *settings) for n in SIZES]
         yield f"| {job} | {' | '.join(times)} |"
-    yield f"| `regkit predict` | {' | '.join(seconds('predict', f'0_{n}', f'{n}.csv') for n in SIZES)} |"
+    times = [seconds("predict", f"0_{n}", f"{n}.csv") for n in SIZES]
+    yield f"| `regkit predict` | {' | '.join(times)} |"

@@ -63,7 +63,8 @@ def heatmap(view: View) -> Plot | None:
     for axis, values, most in ((axes.xaxis, grid.columns, 7), (axes.yaxis, grid.index, 12)):
         places = np.arange(0, len(values), -(-len(values) // most))
         axis.set_ticks(places + 0.5, [style.number(value) for value in values[places]])
-    style.mark(axes, grid.columns.get_loc(best.lam) + 0.5, grid.index.get_loc(best.degree) + 0.5)
+    cell = np.argmax(grid.columns == best.lam), np.argmax(grid.index == best.degree)
+    style.mark(axes, cell[0] + 0.5, cell[1] + 0.5)
     style.labelled(axes, "lam", "degree")
     return figure
 

@@ -182,7 +182,7 @@ def setting_axis(axes: Axes, name: str, values: Any) -> Array:
     if (values == 0).any():
         places, labels = [zero, *places], ["0", *labels]
     axes.set_xticks(places, labels)
-    return np.where(values > 0, np.log10(values), zero)
+    return np.asarray(np.where(values > 0, np.log10(values), zero))
 
 
 def _round_values(low: float, high: float) -> Array:

@@ -78,7 +78,7 @@ class View:
         if len(self.family) == 1 and self.summary.selected in among.index:
             return among.loc[self.summary.selected]
         errors = among[self.ranking].dropna()
-        return among.loc[errors.index[errors.argmin()]] if len(errors) else None
+        return among.loc[errors.index[int(errors.argmin())]] if len(errors) else None
 
     def around(self, anchor: Row, *free: str) -> pd.DataFrame:
         """The trials that differ from `anchor` only in the `free` settings."""

@@ -174,12 +174,12 @@ def _by_solver(solved: Solved) -> Columns:
 def _coefficients(solved: Solved) -> Iterator[Columns]:
     problem, recipe = solved.problem, solved.problem.dataset.recipe
     names = terms_of(recipe.kinds, problem.pool.degree).names(recipe.features)
-    terms, targets = pd.array(names, dtype="str"), pd.array(recipe.targets, dtype="str")
+    terms, targets = pd.Series(names), pd.Series(recipe.targets)
 
     @cache
     def labels(first: int, count: int) -> Columns:
         target, term = np.mgrid[: len(targets), first:count].reshape(2, -1)
-        return {"target": targets.take(target), "term": terms.take(term)}
+        return {"target": targets.iloc[target], "term": terms.iloc[term]}
 
     for place, (piece, within) in sorted(solved.places.items()):
         if not piece.forms or solved.scores.status[place] >= DIVERGED:
@@ -249,8 +249,9 @@ def _stacked(
 
         def stacked(name: str) -> Any:
             own = [p[name] if name in p else np.full(len(p["trial"]), np.nan) for p in parts]
-            numbers = isinstance(own[0], np.ndarray)
-            return np.concatenate(own) if numbers else type(own[0])._concat_same_type(own)
+            if isinstance(own[0], pd.Series):
+                return pd.concat(own, ignore_index=True)
+            return np.concatenate(own)
 
         return pd.DataFrame({name: stacked(name) for name in max(parts, key=len)}, copy=False)
 

@@ -88,7 +88,7 @@ def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecor
         return _parent_files(outcome, config, folder)
 
     filled = trials.dropna(axis="columns", how="all")
-    cells = filled.astype(object).mask(filled.isna()).to_numpy(na_value=None).tolist()
+    cells = filled.astype(object).where(filled.notna(), None).to_numpy().tolist()
     names = list(filled.columns)
     rows = [dict(zip(names, row, strict=True)) for row in cells]
     children = list(_children(outcome, rows, settings, varied, numeric, common))
