@@ -69,9 +69,10 @@ def polynomial_features(X: Any, degree: int) -> Array:
 
 
 def _swept(name: str, value: Any) -> list[Any]:
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
         return [value]
-    values = value.tolist() if isinstance(value, np.ndarray) else list(value)
+    values = list(value)
     if lookup(name).kind.form == "names" and all(isinstance(v, str | int) for v in values):
         return [values]
     if not values:

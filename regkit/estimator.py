@@ -55,8 +55,9 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
         if _has_names(X):
             self.feature_names_in_ = np.array(table.given, dtype=object)
         if model.status != "ok":
-            next_lr = model.findings.get("next_lr")
-            advice = f" Try lr={next_lr:.3g}, or more epochs." if next_lr else ""
+            advice = " Raise epochs." if model.findings else ""
+            if model.findings.get("diagnosis", "good") != "good":
+                advice = f" Try lr={model.findings['next_lr']:.3g}."
             warnings.warn(f"The fit is {model.status}.{advice}", ConvergenceWarning, stacklevel=2)
         return self
 
@@ -112,9 +113,8 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
 
     @classmethod
     def _of(cls, model: Model, columns: list[str] | None, flat: bool) -> Self:
-        regressor = cls(
-            **named_values(model.trial), missing="drop" if model.fill is None else "median"
-        )
+        missing = "drop" if model.fill is None else "median"
+        regressor = cls(**named_values(model.trial), missing=missing, seed=model.seed)
         regressor._adopt(model, columns or model.recipe.needed, flat)
         return regressor
 
@@ -175,7 +175,7 @@ def _has_names(X: Any) -> bool:
 
 def _two_dimensional(X: Any) -> Any:
     """With scikit-learn's own errors for what it cannot take."""
-    usual = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind == "f" and X.size
+    usual = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fi" and X.size
     if usual or hasattr(X, "iloc"):
         return X
     return check_array(X, dtype=None, ensure_all_finite=False, input_name="X")

@@ -99,6 +99,19 @@ def test_a_looser_tolerance_stops_sooner(stop):
     assert 1 < epochs(1e-2) < epochs(1e-6) < epochs(0) == 900
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"solver": "gd", "stop": "weights", "lr": 1e-14},
+        {"solver": "minibatch", "penalize_intercept": True},
+    ],
+)
+def test_a_descent_is_ok_only_near_the_optimum(settings):
+    x, y = problem(200)
+    result = regkit.sweep(x, y + 1e6, cv="none", **settings)
+    assert result.trials.status[0] == "not_converged" or result.trials.train_rmse[0] < 1.1
+
+
 def test_the_seed_fixes_shuffles_and_the_random_start():
     def weights(seed):
         model = Regressor(solver="sgd", init="random", epochs=1, tol=0, seed=seed).fit(*problem())

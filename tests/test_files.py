@@ -155,6 +155,11 @@ def test_identifiers_free_text_and_dates_are_left_out_and_indicators_get_no_powe
         assert all(f"Left out column '{name}'" in repr(result) for name in ("id", "remark", "sold"))
 
 
+def test_spellings_of_one_word_are_one_level():
+    table = NUMERIC.assign(wood=["oak", "oak", "Oak", "oak.", "ｏａｋ", "elm", "AA", "Aa"] * 5)
+    assert regkit.sweep(table, "prix €").best.terms_[2:] == ["wood=Aa", "wood=elm", "wood=oak"]
+
+
 def test_gaps_are_dropped_and_counted_unless_most_rows_would_go(cli, refusal):
     table = NUMERIC.astype(object)
     table.iloc[:5, 0] = ["", "NA", "?", "***", "n/a"]
@@ -170,6 +175,9 @@ def test_derived_features_are_arithmetic_and_never_python(refusal):
     common = f"dataset={saved(text(table))}", "target=y", "features=[]"
     result = quick_run(*common, "derived={size:'log(größe)',both:'größe*`year built`/1e6'}")
     assert_allclose(result.best.coef_, [2, 1])
+    assert "give the answer away" in refusal(
+        *common, "target=ly", "derived={ly:'log(y)',per:'y/größe'}"
+    )
     for formula in ("open(größe)", "größe.real", "[größe][0]", "(lambda: größe)()"):
         assert "formula" in refusal(*common, f"derived={{z:'{formula}'}}")
 

@@ -1,6 +1,7 @@
 """Small inputs whose right answers are known."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import all_coefficients, column
 from numpy.testing import assert_allclose
@@ -60,6 +61,24 @@ def test_as_many_terms_as_rows_interpolate():
     houses = [[1000, 1, 15], [1500, 2, 25], [1100, 3, 10], [2000, 1, 40]]
     model = Regressor().fit(houses, [1e6, 2e6, 1.58e6, 4e6])
     assert_allclose(all_coefficients(model), [-5340000, 15800, -1780000, -512000], rtol=1e-13)
+
+
+def test_degrees_beyond_float64_still_fit_their_rows():
+    random = np.random.default_rng(0)
+    x = np.c_[random.integers(3, 8, 300), random.gamma(4, 25, 300)]
+    y = 50 / x[:, 0] + 900 / x[:, 1] + random.normal(size=300)
+    errors = regkit.sweep(x, y, degree=range(8, 22), cv="none", test_size=0).trials.train_rmse
+    assert errors.max() <= 1.001 * errors[0]
+
+
+def test_booleans_masks_and_long_identifiers_keep_their_meaning():
+    frame = pd.DataFrame({"x": np.arange(12.0) ** 2, "flag": np.arange(12) % 2 == 0})
+    y = frame.x + 5 * frame.flag
+    for fitted, new in ((frame, frame.to_numpy(float)), (frame.astype(float), frame)):
+        assert_allclose(Regressor().fit(fitted, y).predict(new), y)
+    masked = np.ma.masked_equal(np.r_[999, y[1:]], 999)
+    assert_allclose(Regressor().fit(frame, masked).coef_, [1, 5])
+    assert regkit.sweep(frame, y, groups=2**60 + np.arange(12), cv="loo").problems[0].folds == 9
 
 
 def test_row_weights_give_the_known_line():

@@ -121,6 +121,13 @@ def test_a_lone_column_keeps_its_gaps(predicted):
     assert list(table.y.isna()) == [True, False, True, False, True]
 
 
+def test_a_last_row_with_only_a_name_is_not_a_footer(predicted):
+    table, _ = predicted(
+        quick_run().folder, pd.DataFrame({"id": ["p", "q", "r"], "x": [0.1, 0.2, None]})
+    )
+    assert list(table.y.isna()) == [False, False, True]
+
+
 def test_a_missing_column_is_named(refusal):
     folder = fitted().folder
     houses(3, 1).rename(columns={"area": "areas"}).to_csv("new.csv", index=False)

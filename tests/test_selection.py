@@ -95,6 +95,11 @@ def test_groups_stay_together():
     assert min(honest.val_rmse[0], honest.test_rmse[0]) > 0.8
 
 
+def test_interleaved_groups_cannot_be_split_in_time():
+    with pytest.raises(RegkitError, match="interleaved"):
+        regkit.sweep(*sine(), groups=np.arange(60) % 10, split="time")
+
+
 def test_changing_test_rows_changes_no_validation_score_grid_or_selection():
     x, y = sine(100)
     frame = pd.DataFrame({"x": x[:, 0], "kind": ["b", "c"] * 50, "y": y})

@@ -58,6 +58,8 @@ def _layered(library: Library, study: str | None, dataset: str | None, given: Va
         # What the study says of its own data does not hold for other data.
         for key in ("dataset", "target", "features"):
             node.pop(key, None)
+    elif dataset and isinstance(node.get("dataset"), dict):
+        node["dataset"].pop("path", None)
     named = chosen in library.datasets
     values = _flattened(
         compose.composed(library, node if study else None, chosen if named else None)
@@ -88,7 +90,11 @@ def _take_dataset(study: Node) -> str | None:
 
 
 def _take_sweeps(study: Node) -> Values:
-    params = ((study.pop("hydra", None) or {}).get("sweeper") or {}).get("params") or {}
+    params = study.pop("hydra", None) or {}
+    for key in ("sweeper", "params"):
+        params = params.get(key) or {} if isinstance(params, dict) else None
+    if not isinstance(params, dict):
+        raise RegkitError("A study's hydra.sweeper.params needs lines such as 'degree: 1,2,3'.")
     named = {lookup(str(key).lstrip("+")).name: value for key, value in params.items()}
     return {
         n: values_of(n, v) if isinstance(v, str) else _from_yaml(n, v) for n, v in named.items()
@@ -137,6 +143,9 @@ def _interpolated(values: Values) -> Iterator[Values]:
         return open_to_it and isinstance(value, str) and "${" in value
 
     texts = {name: own[0] for name, own in values.items() if refers(name, own[0])}
+    for name, own in values.items():
+        if len(own) > 1 and any(refers(name, value) for value in own):
+            raise RegkitError(f"{name} mixes an interpolation with a sweep. Use one or the other.")
     used = {name for text in texts.values() for name in re.findall(r"\$\{([\w.]+)\}", text)}
     followed = [name for name in values if name in used and name not in texts]
     for combination in product(*(values[name] for name in followed)):

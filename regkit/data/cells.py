@@ -11,6 +11,8 @@ GAPS = frozenset(
 # In a column of words these can be categories.
 GAPS_AMONG_NUMBERS = frozenset({"none", "missing", "-", "--", "---", "–", "—", ".", "..", "..."})
 
+TRUTHS = {"false": 0.0, "true": 1.0}
+
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY)"
 _DECORATED = re.compile(
     rf"(?P<before>[-+(]?) ?{_CURRENCY}? ?(?P<inner>[-+(]?)"

@@ -17,7 +17,7 @@ from pyarrow import csv as arrow_csv
 
 from regkit.data import cells
 from regkit.data.layout import Layout, Row, find_layout, find_separator, first_rows, split_rows
-from regkit.data.table import Table, Text
+from regkit.data.table import Table, Text, rounds_integers
 from regkit.data.trimming import trimmed
 from regkit.errors import RegkitError
 from regkit.settings.schema import Source
@@ -256,6 +256,7 @@ def _column(array: Any) -> Array | Text:
                 ],
                 out=numbers,
             )
-        return numbers
+        if not (pa.types.is_integer(kind) and rounds_integers(numbers)):
+            return numbers
     encoded = array.cast(pa.string()).fill_null("").dictionary_encode().combine_chunks()
     return Text.of(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regkit.data.table import Table, Text
+from regkit.data.table import Table, Text, rounds_integers
 from regkit.errors import RegkitError
 from regkit.support.arrays import Array
 
@@ -32,7 +32,11 @@ def table_of(data: Any, name: str = "X", prefix: str = "x") -> Table:
     array = array[:, None] if array.ndim == 1 else array
     names = default_names(array.shape[1], prefix)
     if array.dtype.kind in "biuf":
-        return _from_matrix(array.astype(float, copy=False), name, names)
+        matrix = array.astype(float, copy=False)
+        if isinstance(data, np.ma.MaskedArray):
+            matrix = np.where(np.ma.getmaskarray(data).reshape(matrix.shape), np.nan, matrix)
+        if array.dtype.kind == "f" or not rounds_integers(matrix):
+            return _from_matrix(matrix, name, names)
     import pandas as pd
 
     return table_of(pd.DataFrame(array, columns=names), name)
@@ -76,6 +80,8 @@ def _added(table: Table, other: Table, is_target: bool = False) -> list[str]:
             f" {len(table):,} rows. They must match."
         )
     names = []
+    if other.repeated:
+        other.find(min(other.repeated))  # refuses it
     for name, column in other.columns.items():
         # A target that was left in X is not a feature, or it would give itself away.
         if not (is_target and name in table.columns and _same(table.columns[name], column)):
@@ -102,6 +108,8 @@ def _column(series: Any, table: str) -> Array | Text:
     if series.dtype.kind == "c":
         raise RegkitError(f"{table}, column '{series.name}': complex numbers are not supported.")
     if series.dtype.kind in "iuf":
-        return np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
+        numbers = np.asarray(series.to_numpy(dtype=float, na_value=np.nan))
+        if series.dtype.kind == "f" or not rounds_integers(numbers):
+            return numbers
     codes, values = (series.map(str, "ignore") if series.dtype == object else series).factorize()
     return Text.of(codes, [str(value) for value in values])

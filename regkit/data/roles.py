@@ -56,7 +56,7 @@ def write_recipe(table: Table, columns: Columns) -> tuple[Recipe, list[str]]:
             names = list(map(table.find, names))
     names = list(dict.fromkeys([*names, *(name for name in derived if name not in outputs)]))
     if not columns.lags:
-        _refuse_leaks(recipe, names, chosen)
+        _refuse_leaks(recipe, names)
 
     inputs, levels, notes = [], {}, []
     for name in names:
@@ -107,7 +107,8 @@ def _formulas(table: Table, columns: Columns) -> dict[str, str]:
 
 def _refuse_text_targets(table: Table, recipe: Recipe) -> None:
     for name in recipe.outputs:
-        if name not in recipe.derived and not table.is_numeric(name):
+        column = table.columns.get(name)
+        if isinstance(column, Text) and not (column.is_numeric or column.is_boolean):
             examples = listing(filter(None, table.labels(name).values), 3)
             raise RegkitError(
                 f"The target '{name}' of {table.name} holds text ({examples}), and regression"
@@ -115,20 +116,18 @@ def _refuse_text_targets(table: Table, recipe: Recipe) -> None:
             )
 
 
-def _refuse_leaks(recipe: Recipe, features: list[str], chosen: bool) -> None:
-    targets = {name.casefold() for name in recipe.outputs}
-    suspects = features if chosen else [name for name in recipe.derived if name in features]
-    for name in suspects:
-        used = (
-            [name, *Formula(name, recipe.derived.get(name, "")).columns]
-            if name in recipe.derived
-            else [name]
-        )
-        if name in recipe.outputs or any(other.casefold() in targets for other in used[1:]):
-            raise RegkitError(
-                f"The feature '{name}' is or uses the target, which would give the answer away."
-                " Remove it from features or derived."
-            )
+def _refuse_leaks(recipe: Recipe, features: list[str]) -> None:
+    """A derived target can be a function of the plain features, as in y = sin(x), on purpose."""
+    plain = {name.casefold() for name in features if name not in recipe.derived}
+    for target in recipe.outputs:
+        hidden = {source.casefold() for source in recipe.sources(target)} - plain
+        for name in features:
+            sources = recipe.sources(name) if name in recipe.derived else ()
+            if name == target or (hidden and hidden <= {source.casefold() for source in sources}):
+                raise RegkitError(
+                    f"The feature '{name}' is or uses the target, which would give the answer"
+                    " away. Remove it from features or derived."
+                )
 
 
 def _useless(table: Table, name: str, chosen: bool) -> str | None:

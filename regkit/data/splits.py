@@ -53,6 +53,12 @@ def make_split(dataset: Dataset, validation: Validation) -> Split:
             "split=shuffle would put the same target on both sides when horizon is above 1."
             " Use split=time or split=blocks."
         )
+    given = dataset.parts is not None and (dataset.parts == 1).any()
+    if way == "time" and not given and _interleaved(dataset):
+        raise RegkitError(
+            "split=time cannot keep these groups together, because their rows are interleaved."
+            " Set split=blocks to validate on unseen groups, or mark val rows in a split_column."
+        )
     if dataset.parts is not None:
         return _given_split(dataset, validation)
     if not validation.test_size and validation.cv == "none":
@@ -85,6 +91,11 @@ def with_few_folds(dataset: Dataset, split: Split, validation: Validation) -> Sp
         return split
     train = split.rows(split.whole.fitted)
     return _cross_validated(dataset, train, split.test, replace(validation, cv=5))
+
+
+def _interleaved(dataset: Dataset) -> bool:
+    """Groups are numbered as they first appear."""
+    return dataset.groups is not None and bool((np.diff(dataset.groups[dataset.rows]) < 0).any())
 
 
 def _given_split(dataset: Dataset, validation: Validation) -> Split:
@@ -192,8 +203,11 @@ def _from_splitter(dataset: Dataset, train: Array, test: Array, splitter: Any) -
             for pair in splitter.split(data.x[train], data.y[train], groups)
             for side in pair
         ]
-    except ValueError as error:
-        raise RegkitError(f"cv={splitter} cannot split the {len(train):,} rows: {error}") from None
+    except (ValueError, IndexError) as error:
+        raise RegkitError(
+            f"cv={type(splitter).__name__} cannot split the {len(train):,} training rows ({error})."
+            " If it is made for all the rows, set test_size=0."
+        ) from None
     if not sides or not all(map(len, sides)):
         raise RegkitError(f"cv={splitter} gives a fold without rows.")
     cuts = np.cumsum([0, len(train), *map(len, sides)]).tolist()

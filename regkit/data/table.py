@@ -1,5 +1,6 @@
 """Named columns from any source, and the reading of each as numbers or as text."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -40,6 +41,10 @@ class Text:
     @lazy
     def numbers(self) -> list[cells.Number | None]:
         return [cells.read_number(value) for value in self.values]
+
+    @lazy
+    def is_boolean(self) -> bool:
+        return all(value.lower() in cells.TRUTHS or cells.is_gap(value) for value in self.values)
 
     @lazy
     def is_numeric(self) -> bool:
@@ -100,7 +105,12 @@ class Table:
     def numbers(self, name: str) -> Array:
         """Floats, with NaN for gaps."""
         column = self.columns[name]
-        return self._parsed(name, column) if isinstance(column, Text) else column
+        if not isinstance(column, Text):
+            return column
+        if column.is_boolean:
+            truths = [cells.TRUTHS.get(value.lower(), np.nan) for value in column.values]
+            return np.array(truths)[column.codes]
+        return self._parsed(name, column)
 
     def labels(self, name: str) -> Text:
         """Text, with '' for gaps."""
@@ -122,7 +132,7 @@ class Table:
         spelling = {value: usual[key] for value, key in zip(column.values, keys, strict=True)}
         if changed := [value for value, word in spelling.items() if value != word]:
             self.note(
-                f"Column '{name}': {listing(changed, 3)} joined the same word in another case."
+                f"Column '{name}': {listing(changed, 3)} joined another spelling of the same word."
             )
         return spelling
 
@@ -156,7 +166,16 @@ class Table:
         return values[column.codes]
 
 
+def rounds_integers(converted: Array) -> bool:
+    """Such integers, often identifiers, are kept as text so that they stay apart."""
+    return bool((abs(converted) >= 2**53).any())
+
+
 def same_word(text: str) -> str:
-    """A key that ignores case where case is only style."""
+    """A key that ignores a final full stop, the width of letters, and case that is only style."""
+    if text.lower() in cells.TRUTHS:
+        return f"{cells.TRUTHS[text.lower()]:g}"  # as new rows may have it
+    text = unicodedata.normalize("NFKC", text)
+    text = text.removesuffix(".") if text[:-1].isalpha() else text
     styled = text in (text.lower(), text.upper(), text.title(), text.capitalize())
     return text.casefold() if styled and len(text) > 2 else text

@@ -7,9 +7,11 @@ import numpy as np
 
 from regkit.data import cells
 from regkit.data.table import Table, Text
+from regkit.errors import counted
 from regkit.support.arrays import Array
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean):?", re.IGNORECASE)
+_SENTENCE = re.compile(r":|^[*#]|( .+){3}")
 LONGEST_FOOTER = 30
 
 
@@ -29,13 +31,15 @@ def trimmed(table: Table, every_row: bool) -> Table:
         # In a lone column, an empty row is a gap in the series.
         keep[: np.flatnonzero(keep)[-1]] = True
     for row in np.flatnonzero(keep)[: -LONGEST_FOOTER - 1 : -1]:
-        if len(columns) == 1 or not (what := _not_data(table, row)):
+        if len(columns) == 1 or not (what := _not_data(table, row, every_row)):
             break
         keep[row] = False
         table.note(f"Left out row {table.row_numbers[row]} of {table.name}: {what}.")
     if every_row and keep.any():
         empty = ~np.any([filled[name] for name in columns], axis=0)
         keep |= empty & (np.arange(len(keep)) < np.flatnonzero(keep)[-1])
+        if (last := int(np.count_nonzero(empty & ~keep))) and len(columns) > 1:
+            table.note(f"Left out {counted(last, 'empty row')} at the end of {table.name}.")
     if keep.all():
         return table
     rows = np.flatnonzero(keep)
@@ -49,7 +53,7 @@ def _filled(column: Array | Text) -> Array:
     return ~np.isnan(column)
 
 
-def _not_data(table: Table, row: int) -> str | None:
+def _not_data(table: Table, row: int, every_row: bool) -> str | None:
     words, others = [], 0
     for column in table.columns.values():
         if not isinstance(column, Text):
@@ -58,6 +62,8 @@ def _not_data(table: Table, row: int) -> str | None:
             lone = column.counts[column.codes[row]] == 1 and not cells.is_date(text)
             if lone and cells.read_number(text) is None:
                 words.append(text)
+                # As in 'Ann,,', it may be a name whose row has only gaps.
+                others += every_row and not column.is_numeric and not _SENTENCE.search(text)
             else:
                 others += 1
     if words and _TOTAL.fullmatch(words[0]):

@@ -29,7 +29,7 @@ def learning_curves(view: View) -> Plot:
     for axes, (_, curve) in zip(grid, curves, strict=True):
         _learning(axes, view, curve)
         trial = curve.trial.iloc[0]
-        axes.set_title(style.short(f"{view.label(trial)}: {view.own.verdict.fillna('')[trial]}"))
+        axes.set_title(style.short(f"{view.label(trial)}: {view.verdict(trial)}"))
     style.legend(figure, grid[0])
     return figure
 

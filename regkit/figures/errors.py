@@ -50,7 +50,7 @@ def heatmap(view: View) -> Plot | None:
     figure, axes = style.single(finding, view.summary.family, symbols(held), legend=False)
     # The colours are spent on the contenders, and not on errors that explode.
     errors = grid.to_numpy()
-    low = max(np.nanmin(errors), 1e-300)
+    low = max(np.nanmin(errors), 1e-30)
     high = max(min(np.nanquantile(errors, 0.85), 10 * low), 1.001 * low)
     image = axes.pcolormesh(errors.clip(low), norm=LogNorm(low, high), cmap="viridis_r")
     bar = figure.colorbar(image, ax=axes, extend="max", fraction=0.11, pad=0.02, aspect=24)
@@ -60,9 +60,9 @@ def heatmap(view: View) -> Plot | None:
     bar.set_label(style.short(f"{_part(view)} {view.error_name}"))
     axes.set_position(axes.get_position().translated(-0.035, 0))
     bar.ax.set_position(bar.ax.get_position().translated(-0.035, 0))
-    for axis, values, most in ((axes.xaxis, grid.columns, 7), (axes.yaxis, grid.index, 12)):
+    for axis, values, most in ((axes.xaxis, grid.columns, 6), (axes.yaxis, grid.index, 12)):
         places = np.arange(0, len(values), -(-len(values) // most))
-        axis.set_ticks(places + 0.5, [style.number(value) for value in values[places]])
+        axis.set_ticks(places + 0.5, [style.number(float(f"{v:.2g}")) for v in values[places]])
     cell = np.argmax(grid.columns == best.lam), np.argmax(grid.index == best.degree)
     style.mark(axes, cell[0] + 0.5, cell[1] + 0.5)
     style.labelled(axes, "lam", "degree")
@@ -70,7 +70,7 @@ def heatmap(view: View) -> Plot | None:
 
 
 def error_by_target(view: View) -> Plot | None:
-    if (best := view.best(view.trials)) is None:
+    if (best := view.best(view.trials)) is None or len(view.summary.targets) < 2:
         return None
     targets, part = list(view.summary.targets), view.ranking
     errors = {p: best[[f"{p}_rmse_{t}" for t in targets]].to_numpy(float) for p in ("train", part)}

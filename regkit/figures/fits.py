@@ -38,7 +38,7 @@ def fit(view: View) -> Plot | None:
 def fits(views: Sequence[View]) -> Plot:
     shown = [(v, t) for v in views for t in v.exhibit("curves").trial.unique() if t != TRUTH]
     shown, first = shown[:MOST_PANELS], views[0]
-    verdicts = [view.own.verdict.fillna("")[trial] for view, trial in shown]
+    verdicts = [view.verdict(trial) for view, trial in shown]
     counts = {"underfit": "too stiff", "good": "good", "overfit": "bent to the noise"}
     tally = [f"{verdicts.count(v)} {words}" for v, words in counts.items() if v in verdicts]
     finding = f"Of {len(shown)} fits: {', '.join(tally)}" if tally else "The fits, side by side"

@@ -91,6 +91,9 @@ class View:
         names = (name for name in self.summary.varied if name not in free)
         return {name: anchor[name] for name in names if pd.notna(anchor[name])}
 
+    def verdict(self, trial: Any) -> str:
+        return str(self.own.verdict.dropna().get(trial, ""))
+
     def label(self, trial: Any) -> str:
         row = self.own.loc[trial]
         return symbols(described(self.held(row)) or f"solver={row['solver']}")

@@ -29,6 +29,7 @@ class Model:
     function: Polynomial | Neighbourhood
     status: str
     fill: Array | None  # medians for gaps; None if a row with a gap gets no prediction
+    seed: int
     statistics: dict[str, Array] = field(default_factory=dict)  # the last axis is the targets
     findings: dict[str, Any] = field(default_factory=dict)
     history: History | None = None
@@ -104,7 +105,7 @@ def fit_model(dataset: Dataset, fitter: Fitter, trial: Trial) -> Model:
         assert x is not None
         assert y is not None
         function = Neighbourhood(trial, Observations(x, y, weights, rows.data.kinds))
-        return Model(trial, dataset.recipe, function, "ok", fill)
+        return Model(trial, dataset.recipe, function, "ok", fill, fitter.pool.seed)
     try:
         fit = design, solution = fitter.fit(solver, [trial])
     except OverflowError as error:
@@ -112,7 +113,7 @@ def fit_model(dataset: Dataset, fitter: Fitter, trial: Trial) -> Model:
     exact = solver.name == "normal"
     forms, errors = refined(fit, trial.lam or 0.0) if exact else (forms_of(fit), None)
     polynomial = Polynomial(design.basis, *forms, design.raw.anchor)
-    model = Model(trial, dataset.recipe, polynomial, solution.status[0], fill)
+    model = Model(trial, dataset.recipe, polynomial, solution.status[0], fill, design.seed)
     if solution.traces:
         history = history_of(design, trial, solution.traces[0])
         model = replace(model, history=history, findings=solution.findings[0])

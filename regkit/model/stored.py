@@ -36,6 +36,7 @@ def to_json(model: Model) -> dict[str, Any]:
     return {
         "format": FORMAT,
         "settings": named_values(model.trial),
+        "seed": model.seed,
         "status": model.status,
         "findings": model.findings,
         "recipe": asdict(model.recipe),
@@ -69,6 +70,7 @@ def from_json(saved: dict[str, Any]) -> Model:
         function,
         saved["status"],
         array("fill"),
+        saved["seed"],
         {name: np.array(value, dtype=float) for name, value in saved["statistics"].items()},
         saved["findings"],
         saved["history"] and {name: np.array(value) for name, value in saved["history"].items()},

@@ -80,7 +80,7 @@ def on_scores(summary: Summary) -> Iterator[str]:
         ]
         if found:
             yield f"{name} {', '.join(found)}"
-    if "nested_rmse" in scores:
+    if "nested_mse_se" in scores:
         yield (
             f"Nested validation of the whole selection: RMSE {scores['nested_rmse']:.4g} (MSE"
             f" {scores['nested_mse']:.4g} ± {scores['nested_mse_se']:.2g})"

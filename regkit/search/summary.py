@@ -10,6 +10,7 @@ import numpy as np
 from regkit.errors import counted, listing
 from regkit.model.fitted import Model, statistics_of
 from regkit.model.functions import Polynomial
+from regkit.model.statistics import r_squared
 from regkit.search.grid import TRIAL_SETTINGS, settings_of
 from regkit.search.ledger import DIVERGED, FAILED, NOT_CONVERGED
 from regkit.search.solved import Solved
@@ -153,7 +154,7 @@ def _scores(solved: Solved) -> dict[str, float]:
     found = {
         "train_rmse": np.sqrt(scores.train[solved.selected].mean()),
         "train_mae": fitted["mae"].mean(),
-        "train_r2": fitted["r2"].mean(),
+        "train_r2": r_squared(scores.train[solved.selected], scores.variance).mean(),
         "val_rmse": np.sqrt(scores.val[solved.selected].mean()),
         **solved.nested,
     }

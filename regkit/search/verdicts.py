@@ -54,8 +54,7 @@ def leaves_structure(rows: Rows, predict: Callable[[Array], Array], degree: int)
 
 def remedy(verdict: str | None, trial: Trial, linear: bool) -> str | None:
     if verdict == "underfit":
-        more = "raise degree" + " or lower lam" * bool(trial.lam)
-        return f"It needs more capacity: {more if linear else 'narrow the neighbourhood'}."
+        return f"It needs more capacity: {'raise degree' if linear else 'fewer neighbours'}."
     if verdict == "overfit":
         less = "more λ (raise lam) or a lower degree" if linear else "a wider neighbourhood"
         return f"It needs more data, or else {less}."

@@ -6,11 +6,12 @@ import numpy as np
 
 from regkit.settings.schema import Trial
 from regkit.solvers.base import Solution, Solver
-from regkit.support.arrays import Array, or_one
+from regkit.support.arrays import EPSILON, Array, or_one
 from regkit.terms.design import WELL_CONDITIONED, Design
 
 MOST_TERMS_WHEN_WIDE = 2_000  # for the centred basis, which costs terms³ for each λ
 EXACT_ZERO = 1e-11
+HARMLESS = 1e-6  # a relative change in the fitted values
 
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
@@ -50,20 +51,28 @@ def _in_centred_basis(design: Design, lams: Array) -> tuple[Array, Array]:
     dependence[abs(dependence) < EXACT_ZERO] = 0
     unseen = penalty[:, rank:] - penalty[:, :rank] @ dependence
     rest_from_seen = _least_squares(unseen, -penalty[:, :rank])
-    penalty = penalty[:, :rank] + unseen @ rest_from_seen
+    settled = penalty[:, :rank] + unseen @ rest_from_seen
+    drift = r[:, rank:] - r[:, :rank] @ dependence
+
+    def fitted(lam: float, penalty: Array) -> Array:
+        if not lam:
+            return np.asarray(solve_triangular(independent, z))
+        padded = np.concatenate([z, np.zeros((len(penalty), z.shape[1]))])
+        return _least_squares(np.concatenate([independent, np.sqrt(lam) * penalty]), padded)
 
     polynomial = np.zeros((design.count, len(lams), z.shape[1]))
     weights = np.zeros_like(polynomial)
-    padded = np.concatenate([z, np.zeros((len(penalty), z.shape[1]))])
     for i, lam in enumerate(lams):
-        if lam:
-            seen = _least_squares(np.concatenate([independent, np.sqrt(lam) * penalty]), padded)
-        else:
-            seen = solve_triangular(independent, z)
-        rest = rest_from_seen @ seen
+        seen = fitted(lam, settled)
+        rest, weights[start:, i] = rest_from_seen @ seen, settled @ seen
+        # At very high degrees terms are only nearly dependent, and the rest would spoil the fit.
+        if np.linalg.norm(drift @ rest) + EPSILON * np.linalg.norm(
+            rest
+        ) > HARMLESS * np.linalg.norm(z):
+            seen = fitted(lam, penalty[:, :rank])
+            rest, weights[start:, i] = 0 * rest, penalty[:, :rank] @ seen
         v = np.concatenate([seen - dependence @ rest, rest])
         polynomial[start + pivots, i] = v / sizes[pivots, None]
-        weights[start:, i] = penalty @ seen
     return design.complete(weights[design.columns]), design.anchored(polynomial)
 
 

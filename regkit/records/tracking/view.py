@@ -20,10 +20,11 @@ def experiment_tags(sweep: SweepRecord, parent_id: str, now: int) -> dict[str, s
         "orderByAsc": not several_targets,
         "selectedColumns": columns,
         "columnOrder": columns,
+        "runListHidden": True,
         "runsHiddenMode": "SHOW_ALL",
         "isAccordionReordered": True,
         "compareRunSections": [
-            {"uuid": "sweep", "name": "Sweep", "display": True, "isReordered": True}
+            {"uuid": "sweep", "name": "Sweep", "display": True, "isReordered": True, "columns": 2}
         ],
         "compareRunCharts": _charts(sweep, ranking, logged),
     }

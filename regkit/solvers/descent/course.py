@@ -77,6 +77,12 @@ class Course:
         power = {"constant": 0.0, "inverse": 1.0, "inverse_sqrt": 0.5}[self.schedule]
         return np.asarray(self.lr / (1 + self.decay * epochs) ** power)
 
+    def stalled(self, gradient: float) -> bool:
+        """Weights also stop changing when the steps are too short to get anywhere."""
+        return (
+            self.trial.stop == "weights" and self.tol > 0 and gradient > max(CLOSE, 10 * self.tol)
+        )
+
     def findings(self, status: str, losses: Array, gradient: float) -> dict[str, Any]:
         """What `auto` became and what to do about the rate, from the losses by epoch."""
         diagnosis, next_lr = self._diagnose(status, losses, gradient)

@@ -107,6 +107,8 @@ def _run_stretch(runners: list[_Runner], landscape: Landscape, batches: Batches,
         progress = changes[:, i] if runner.course.trial.stop == "weights" else gradients[1:, i]
         done = _judge(runner, epochs, losses[:, i], progress)
         runner.w, runner.gradient = at_ends[:, done, i], gradients[done, i]
+        if runner.status == "ok" and runner.course.stalled(runner.gradient):
+            runner.status = "not_converged"
         runner.losses.append(losses[1 : done + 1, i][is_kept[:done]])
         last = ends[done - 1] if done else ends[0] - batches.per_epoch
         chosen = (traced & (marks <= last)) | ((marks == last) & bool(runner.status))

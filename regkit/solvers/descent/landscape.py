@@ -21,13 +21,16 @@ class Landscape:
         self.means = self.phi[0] / root * self.penalised if design.free else 0 * self.penalised
         self.spreads = or_one(column_norms(self.phi[first:]))
         self.spreads[0] = abs(root) or 1.0
-        signal = column_norms(self.phi[first:].T @ self.z[first:] / self.spreads[:, None])
-        spread, size = column_norms(design.factor.z[first:]), column_norms(design.factor.z)
+        signal = column_norms(self.phi[1:].T @ self.z[1:] / self.spreads[:, None])
+        spread, size = column_norms(design.factor.z[1:]), column_norms(design.factor.z)
         self.reference = or_one(np.maximum(signal, np.maximum(1e-2 * spread, 1e-8 * size)))
 
     def extreme_curvatures(self) -> tuple[float, float]:
         phi = self.phi
-        squares = np.linalg.eigvalsh(phi @ phi.T if len(phi) < phi.shape[1] else phi.T @ phi)
+        gram = phi @ phi.T if len(phi) < phi.shape[1] else phi.T @ phi
+        if not np.isfinite(gram.trace()):
+            raise OverflowError("the terms overflow float64; lower degree, or scale them")
+        squares = np.linalg.eigvalsh(gram)
         return float(squares[squares >= 1e-12 * squares[-1]][0]), float(squares[-1])
 
     def survey(self, w: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:

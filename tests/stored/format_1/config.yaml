@@ -1,6 +1,6 @@
 format: 1
-id: e07544efa89e4c178b2db6ed9cded4f0
-created: '2027-01-04T11:34:32+00:00'
+id: 7822641ed42c4604b0622a7466338afc
+created: '2027-01-04T12:24:18+00:00'
 command: regkit degree=1,3 solver=normal,gd epochs=3 dataset.n=20 plots=false tracking_uri=none
   output_dir=sweep
 name: sine
@@ -81,4 +81,4 @@ versions:
   hydra-core: 1.3.8
   mlflow: 3.19.0
 git: null
-folder: /tmp/sweep
+folder: /project/sweep
