@@ -132,6 +132,13 @@ def test_an_ambiguous_comma_names_the_setting_that_settles_it(refusal):
         ).best.coef_ == pytest.approx(slope)
 
 
+def test_what_differs_only_far_down_a_file_is_still_noticed(refusal):
+    rows = "x,side,y\n" + "".join(f"{i % 97},a,{i % 97 * 2}\n" for i in range(150_000))
+    file = saved((rows + "5,né,10\n?,a,3\n").encode("cp1252"))
+    assert quick_run(f"dataset={file}", "target=y", "test_size=0").best.terms_ == ["x", "side=né"]
+    assert "row 150002" in refusal(f"dataset={saved(rows + 'five,a,10')}", "target=y")
+
+
 def test_a_stray_word_is_an_error_that_names_its_row(refusal):
     table = NUMERIC.astype(object)
     table.iloc[20, 0] = "about 900"
@@ -203,6 +210,7 @@ def test_a_columns_name_needs_no_quoting(name):
     ("content", "words"),
     [
         (b"", "empty"),
+        (gzip.compress(b"x,y\n1,2\n" * 99)[:30], "Cannot read"),
         ("x,y\n", "no rows"),
         (b"PK\x03\x04junk", "workbook"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "row 3"),

@@ -6,9 +6,11 @@ import io
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +19,7 @@ from pyarrow import csv as arrow_csv
 
 from regkit.data import cells
 from regkit.data.layout import Layout, Row, find_layout, find_separator, first_rows, split_rows
-from regkit.data.table import Table, Text, rounds_integers
+from regkit.data.table import Table, Text
 from regkit.data.trimming import trimmed
 from regkit.errors import RegkitError
 from regkit.settings.schema import Source
@@ -25,7 +27,8 @@ from regkit.support.arrays import Array
 
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SAMPLE_BYTES = 2**20
-_PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
+# Not a whole number so long that float64 would round it: that is an identifier.
+_PLAIN_NUMBER = re.compile(r"[-+]?(?!\d{16,}$)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
 _PERHAPS_THOUSANDS = re.compile(r"[-+]?([1-9]\d{0,2}\.\d{3}|\d*)")
 
 
@@ -41,7 +44,8 @@ class Reading:
 
 
 def read_delimited(opened: Callable[[], Any], reading: Reading) -> Table:
-    with opened() as stream:
+    """`opened` gives a new Arrow stream of the file."""
+    with io.BufferedReader(opened()) as stream:
         head = stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES)
         # The first bytes beyond ASCII are the ones that tell the encodings apart.
         telling = head
@@ -59,14 +63,10 @@ def read_delimited(opened: Callable[[], Any], reading: Reading) -> Table:
         layout = reading.layout(first_rows(text, separator))
         _refuse_split_decimals(layout, separator, reading)
         if _is_regular(text, layout, separator, reading):
-            try:
-                with opened() as stream:
-                    return _parse(
-                        stream, encoding, separator, separator, layout, layout.start, reading
-                    )
-            except pa.ArrowInvalid:
-                pass  # ragged rows further down: a footer, or a mistake that needs its row named
-        with io.TextIOWrapper(opened(), encoding, newline="") as lines:
+            # Arrow balks at ragged rows further down: a footer, or a mistake whose row we name.
+            with suppress(pa.ArrowInvalid):
+                return _parse(opened, encoding, separator, separator, layout, layout.start, reading)
+        with io.TextIOWrapper(io.BufferedReader(opened()), encoding, newline="") as lines:
             return read_rows(split_rows(lines, separator), separator, layout, reading)
     except (UnicodeDecodeError, csv.Error) as error:
         cause = "mixes encodings" if isinstance(error, UnicodeError) else "has an unclosed quote"
@@ -100,8 +100,8 @@ def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Read
         elif reading.every_row and len(row) < width > 1 and not any(cell.strip() for cell in row):
             continue
         writer.writerow(row[:width] + [""] * (width - len(row)))
-    lines.detach().seek(0)
-    return _parse(buffer, "utf_8", ",", separator, layout, 0, reading)
+    opened = partial(pa.BufferReader, lines.detach().getvalue())
+    return _parse(opened, "utf_8", ",", separator, layout, 0, reading)
 
 
 def _fewest_cells(layout: Layout) -> int:
@@ -166,7 +166,7 @@ def _refuse_split_decimals(layout: Layout, separator: str, reading: Reading) -> 
 
 
 def _parse(
-    stream: IO[bytes],
+    opened: Callable[[], Any],
     encoding: str,
     separator: str,
     original_separator: str,
@@ -179,30 +179,32 @@ def _parse(
     names = [name or str(place) for place, name in enumerate(header)]
     samples = [[row[c] for row in layout.body if c < len(row)] for c in range(width)]
     decimal = reading.source.decimal or _decimal_mark(samples, original_separator)
-    as_text = {
-        str(c): pa.string()
-        for c in range(width)
-        if not _reads_plainly(samples[c], decimal, reading)
-    }
-    parsed = pa.table({str(c): pa.nulls(0) for c in range(width)})
-    if layout.body:
-        parsed = arrow_csv.read_csv(
-            stream,
-            arrow_csv.ReadOptions(
-                column_names=[str(c) for c in range(width)],
-                skip_rows=skip,
-                encoding="utf8" if encoding.startswith("utf_8") else encoding,
-                block_size=max(2**20, 1024 * width),
-            ),
-            arrow_csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=bool(as_text),
-                ignore_empty_lines=reading.every_row and width > 1,
-            ),
-            arrow_csv.ConvertOptions(
-                column_types=as_text, null_values=[""] if reading.every_row else ["", "NA", "NaN"]
-            ),
+    plain = {str(c): _reads_plainly(samples[c], decimal, reading) for c in range(width)}
+    as_text = {name: pa.string() for name in plain if not plain[name]}
+
+    def read(types: dict[str, Any]) -> Any:
+        where = arrow_csv.ReadOptions(
+            column_names=list(plain),
+            skip_rows=skip,
+            encoding="utf8" if encoding.startswith("utf_8") else encoding,
+            block_size=max(2**20, 1024 * width),
         )
+        how = arrow_csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=bool(as_text),
+            ignore_empty_lines=reading.every_row and width > 1,
+        )
+        gaps = [""] if reading.every_row else ["", "NA", "NaN"]
+        what = arrow_csv.ConvertOptions(column_types=types, null_values=gaps)
+        with opened() as stream:
+            return arrow_csv.read_csv(stream, where, how, what)
+
+    try:
+        # Left to infer the types, Arrow would keep the whole file's text in memory.
+        floats = dict.fromkeys(plain, pa.float64())
+        parsed = read(floats | as_text) if layout.body else pa.schema(floats).empty_table()
+    except pa.ArrowInvalid:  # a later cell is not a plain number
+        parsed = read(as_text)
     rows, arrays = parsed.num_rows, parsed.columns
     del parsed
     columns = {}
@@ -256,7 +258,6 @@ def _column(array: Any) -> Array | Text:
                 ],
                 out=numbers,
             )
-        if not (pa.types.is_integer(kind) and rounds_integers(numbers)):
-            return numbers
+        return numbers
     encoded = array.cast(pa.string()).fill_null("").dictionary_encode().combine_chunks()
     return Text.of(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())

@@ -1,13 +1,14 @@
 """Any supported file as a table."""
 
-import gzip
-import zlib
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
-from typing import Any
 
+import pyarrow as pa
+
+from regkit.data.delimited import Reading, read_delimited, read_rows
 from regkit.data.frames import table_of
+from regkit.data.layout import ROWS_EXAMINED
 from regkit.data.table import Table
 from regkit.errors import RegkitError, listing, suggestion
 from regkit.settings.schema import Source
@@ -19,8 +20,6 @@ def read_table(
     path: Path, source: Source, wanted: Collection[str] = (), every_row: bool = False
 ) -> Table:
     """The file's first bytes tell its format. `wanted` names columns that it should have."""
-    from regkit.data.delimited import Reading, read_delimited
-
     if not path.is_file():
         raise RegkitError(_absent(path))
     reading = Reading(path.name, source, wanted, every_row)
@@ -31,11 +30,10 @@ def read_table(
             table = _read_parquet(path)
         elif magic in _WORKBOOKS:
             table = _read_workbook(path, reading)
-        elif magic.startswith(b"\x1f\x8b"):
-            table = read_delimited(partial(gzip.open, path), reading)
         else:
-            table = read_delimited(lambda: path.open("rb"), reading)
-    except (OSError, EOFError, zlib.error) as error:
+            compression = "gzip" if magic.startswith(b"\x1f\x8b") else None
+            table = read_delimited(partial(pa.input_stream, path, compression), reading)
+    except OSError as error:
         raise RegkitError(f"Cannot read {path}: {error}.") from None
     if not len(table):
         raise RegkitError(f"{path.name} has no rows of data.")
@@ -62,11 +60,8 @@ def _read_parquet(path: Path) -> Table:
     return table
 
 
-def _read_workbook(path: Path, reading: Any) -> Table:
+def _read_workbook(path: Path, reading: Reading) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
-
-    from regkit.data.delimited import read_rows
-    from regkit.data.layout import ROWS_EXAMINED
 
     try:
         with path.open("rb") as stream:

@@ -99,7 +99,7 @@ class Model:
 
 def fit_model(dataset: Dataset, fitter: Fitter, trial: Trial) -> Model:
     solver, rows = solver_named(trial.solver), fitter.rows
-    fill = rows.medians() if dataset.fills_gaps and rows.fill is None else rows.fill
+    fill = rows.medians(range(len(rows.data.kinds))) if dataset.fills_gaps else None
     if not solver.linear:
         x, y, weights = (None if part is None else part.copy() for part in rows.take())
         assert x is not None

@@ -9,9 +9,8 @@ import numpy as np
 from regkit.model.fitted import Model, fit_model
 from regkit.model.fitting import Fit, Fitter, weighted_squares
 from regkit.model.intervals import Residuals
-from regkit.model.statistics import leave_one_out_residuals, r_squared
+from regkit.model.statistics import r_squared
 from regkit.search.ledger import Ledger, Place
-from regkit.search.plan import has_hat_matrix, has_single_row_folds
 from regkit.search.problem import Problem
 from regkit.search.scores import Scores, selected, variance_of
 from regkit.search.verdicts import leaves_structure, verdicts
@@ -122,13 +121,12 @@ class Solved:
         return replace(model, ranges=ranges, residuals=residuals)
 
     def _out_of_fold(self, place: int) -> Array:
-        problem, parts, folds = self.problem, [], list(range(self.problem.whole))
-        if has_single_row_folds(problem) and has_hat_matrix(problem.trials[place]):
-            fit = self.fit(self.fitter(problem.whole, place), place)
-            quick = leave_one_out_residuals(fit, problem.split.rows(problem.split.whole.fitted))
-            unsure = np.isnan(quick[:, 0])
-            parts, folds = [quick[~unsure]], np.flatnonzero(unsure).tolist()
-        for fold in folds:
+        problem, parts = self.problem, []
+        held = [problem.pool.rows(fold.held) for fold in problem.split.folds]
+        if all(len(rows) == 1 for rows in held):
+            weights = np.array([[rows.weight] for rows in held])
+            return np.asarray(np.sqrt(self.ledger.errors[place, :-1] / weights))
+        for fold in range(problem.whole):
             fitter = self.fitter(fold, place)
             fit = self.fit(fitter, place)
             parts += [y - fit.predict(x)[:, 0] for x, y, _ in fitter.held.blocks(2**16)]

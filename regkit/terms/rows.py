@@ -1,6 +1,6 @@
 """Observations, and views of some of their rows that are read a block at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -21,6 +21,10 @@ class Observations:
     weights: Array | None
     kinds: Kinds
     has_gaps: bool = False  # in rows that are used, so that each fit fills them
+
+    @lazy
+    def gappy(self) -> list[int]:
+        return list(np.flatnonzero(np.isnan(self.x.sum(axis=0))))
 
 
 class Block(NamedTuple):
@@ -83,11 +87,11 @@ class Rows:
         index = spread if self.order is None else self.order[spread]
         return Rows(self.data, index, ((0, len(index)),), self.fill).take()
 
-    def medians(self) -> Array:
-        """Of each feature, over the values that are there; a row counts by its weight."""
+    def medians(self, features: Iterable[int]) -> Array:
+        """Of these features, over the values that are there; a row counts by its weight."""
         medians = np.zeros(self.data.x.shape[1])
         weights = np.ones(len(self)) if self.data.weights is None else self.data.weights[self.index]
-        for feature in range(len(medians)):
+        for feature in features:
             values = self.data.x[self.index, feature]
             ranked = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
             if len(ranked):
@@ -98,7 +102,7 @@ class Rows:
 
     def filled(self) -> "Rows":
         """These rows with their own medians in their gaps."""
-        return replace(self, fill=self.medians()) if self.data.has_gaps else self
+        return replace(self, fill=self.medians(self.data.gappy)) if self.data.has_gaps else self
 
 
 def block_size(width: int) -> int:
