@@ -1,6 +1,7 @@
 """Timing side by side, and the rows of the table."""
 
 import subprocess
+import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from statistics import median
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+REGKIT = [sys.executable, "-m", "regkit"]
 REPEATS = 7
 ENOUGH_SECONDS = 8  # after these, three timings do
 
@@ -29,9 +31,9 @@ class Row:
 
     def __str__(self) -> str:
         ratio = self.theirs / self.ours
-        goal = "" if self.target is None else f"{self.target:.2g}×".replace("2e+02", "200")
+        goal = "" if self.target is None else f"{round(self.target, 2):g}×"
         goal += " **missed**" if self.target and ratio < self.target else ""
-        shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.1f}"
+        shown = f"{ratio:,.0f}" if ratio >= 20 else f"{ratio:.1f}" if ratio >= 1 else f"{ratio:.2f}"
         cells = self.job, duration(self.ours), self.peer, duration(self.theirs), f"{shown}×", goal
         return f"| {' | '.join(cells)} |"
 

@@ -62,6 +62,8 @@ def rows() -> Iterator[Row]:
             "`RidgeCV`": partial(with_scaling_outside, RidgeCV(LAMS), *problem),
             "himalaya": partial(with_scaling_outside, himalaya, *problem),
         }
+        if count > 5_000:
+            del peers["himalaya"]  # already far behind, its time grows faster than the rows
         name, best = fastest(peers)
         agree(mine.answer, alpha_per_target(*problem), 1e-6)
         yield Row(job, mine.seconds, name, best.seconds, 10)

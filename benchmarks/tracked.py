@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, agree, curved, once, process, timed
+from benchmarks.harness import REGKIT, Row, agree, curved, once, process, timed
 
-REGKIT = [sys.executable, "-m", "regkit"]
 DEGREES = "degree=range(1,11)"
 
 

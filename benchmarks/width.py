@@ -1,13 +1,16 @@
 """The other features, each as a whole command, on a small and a large file."""
 
-import sys
+import signal
+import subprocess
 from collections.abc import Iterator
 from functools import partial
+from time import perf_counter
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import curved, duration, once, process
+from benchmarks.harness import REGKIT, curved, duration, once, process
+from regkit.cli.library import Library
 
 SIZES = (500, 30_000)
 NUMERIC = "features=[x0,x1,x2,x3]"
@@ -30,7 +33,7 @@ JOBS = {
 
 
 def seconds(*arguments: str) -> str:
-    return duration(once(partial(process, sys.executable, "-m", "regkit", *arguments)).seconds)
+    return duration(once(partial(process, *REGKIT, *arguments)).seconds)
 
 
 def rows() -> Iterator[str]:
@@ -48,3 +51,26 @@ def rows() -> Iterator[str]:
         yield f"| {job} | {' | '.join(times)} |"
     times = [seconds("predict", f"0_{n}", f"{n}.csv") for n in SIZES]
     yield f"| `regkit predict` | {' | '.join(times)} |"
+    yield from others()
+
+
+def others() -> Iterator[str]:
+    yield "\n| Whole command | Time |\n|---|--:|"
+    studies = {
+        name: once(partial(process, *REGKIT, f"experiment={name}")).seconds
+        for name in Library.of(None).studies
+    }
+    for word, name in (
+        ("quickest", min(studies, key=studies.get)),
+        ("slowest", max(studies, key=studies.get)),
+    ):
+        yield f"| The {word} study, `{name}` | {duration(studies[name])} |"
+    start = perf_counter()
+    with subprocess.Popen([*REGKIT, "ui"], stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            server = ui.stdout.readline().split()[-1].partition("/#")[0]
+            yield f"| `regkit ui`, until its link works | {duration(perf_counter() - start)} |"
+            time = seconds("dataset=500.csv", *RIDGE, f"tracking_uri={server}", "name=remote")
+            yield f"| Ridge, 90 trials, to a `mlflow server` on the same cores | {time} |"
+        finally:
+            ui.send_signal(signal.SIGINT)

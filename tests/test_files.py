@@ -210,7 +210,7 @@ def test_a_columns_name_needs_no_quoting(name):
     ("content", "words"),
     [
         (b"", "empty"),
-        (gzip.compress(b"x,y\n1,2\n" * 99)[:30], "Cannot read"),
+        (gzip.compress(b"x,y\n1,2\n" * 99, mtime=0)[:30], "Cannot read"),
         ("x,y\n", "no rows"),
         (b"PK\x03\x04junk", "workbook"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "row 3"),
