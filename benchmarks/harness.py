@@ -51,7 +51,7 @@ def timed(work: Callable[[], Any], warm: bool = True) -> Timing:
         work()
     times: list[float] = []
     while (
-        len(times) < 3 or (len(times) < REPEATS and sum(times) < ENOUGH_SECONDS) or sum(times) < 0.3
+        len(times) < 3 or (len(times) < REPEATS and sum(times) < ENOUGH_SECONDS) or sum(times) < 1.5
     ):
         start = perf_counter()
         answer = work()

@@ -1,5 +1,6 @@
 """The other features, each as a whole command, on a small and a large file."""
 
+import os
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -60,11 +61,13 @@ def others() -> Iterator[str]:
         name: once(partial(process, *REGKIT, f"experiment={name}")).seconds
         for name in Library.of(None).studies
     }
-    for word, name in (
-        ("quickest", min(studies, key=studies.get)),
-        ("slowest", max(studies, key=studies.get)),
-    ):
+    ranked = sorted(studies, key=studies.get)
+    for word, name in (("quickest", ranked[0]), ("slowest", ranked[-1])):
         yield f"| The {word} study, `{name}` | {duration(studies[name])} |"
+    for solver in ("solver=cd", "solver=sgd"):
+        cold = os.environ | {"NUMBA_CACHE_DIR": solver}
+        first = once(partial(process, *REGKIT, solver, "lam=1", env=cold)).seconds
+        yield f"| The very first `{solver}`, with Numba compiling | {duration(first)} |"
     start = perf_counter()
     with subprocess.Popen([*REGKIT, "ui"], stdout=subprocess.PIPE, text=True) as ui:
         try:

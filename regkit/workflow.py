@@ -11,8 +11,9 @@ from regkit.errors import RegkitError
 from regkit.figures import catalogue
 from regkit.figures.render import render
 from regkit.records import journal
+from regkit.records.claim import claimed
 from regkit.records.config import Request, config_of
-from regkit.records.folder import Folder, Stored, claimed
+from regkit.records.folder import Folder, Stored
 from regkit.records.report import report
 from regkit.records.tracking import tracker
 from regkit.records.tracking.address import Address

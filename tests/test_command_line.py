@@ -183,6 +183,7 @@ def test_users_add_data_sets_and_studies(cli, refusal):
         "experiment/mine.yaml": "# @package _global_\ndefaults:\n  - override /dataset: homes\n"
         "  - override /solver: cd\ndescription: My study.\nlam: 1e-3\n"
         "hydra:\n  sweeper:\n    params:\n      degree: 1,2\n",
+        "experiment/both.yaml": "hydra:\n  sweeper:\n    params:\n      dataset: sine,homes\n",
         "experiment/typo.yaml": "degre: 1\n",
     }.items():
         (path := Path("my conf", name)).parent.mkdir(parents=True, exist_ok=True)
@@ -193,6 +194,8 @@ def test_users_add_data_sets_and_studies(cli, refusal):
         ["cd", 2, 1e-3],
     ]
     assert set(result.coefficients.term) == {"intercept", "area", "area^2"}
+    both = quick_run("--config-dir", "my conf", "experiment=both")
+    assert list(both.trials.target) == ["y", "price"]
     assert "My study." in cli("studies", "--config-dir", "my conf")[1]
     assert "Did you mean 'degree'?" in refusal("--config-dir", "my conf", "experiment=typo")
 

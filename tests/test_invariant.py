@@ -7,7 +7,7 @@ import pytest
 from helpers import EVERY_SOLVER
 
 import regkit
-from regkit.search import workers
+from regkit.search import backends
 
 BLOCKS = {"test_size": 0, "split": "blocks", "cv": 3}
 SHAPES = {
@@ -83,8 +83,8 @@ def test_every_solver_scores_the_same_alone_and_in_a_mixed_sweep(seed):
 @pytest.mark.parametrize("threshold", ["LOCK_FREE_FROM", "PROCESSES_PAY_FROM"])
 def test_threads_and_processes_give_the_table_of_one_worker(monkeypatch, threshold):
     alone = mixed_sweep(0, n_jobs=1)[2]
-    monkeypatch.setattr(workers, "THREADS_PAY_FROM", 0)
-    monkeypatch.setattr(workers, threshold, 0)
+    monkeypatch.setattr(backends, "THREADS_PAY_FROM", 0)
+    monkeypatch.setattr(backends, threshold, 0)
     shared = mixed_sweep(0, n_jobs=2)[2]
     pd.testing.assert_frame_equal(shared.trials, alone.trials, check_exact=True)
     pd.testing.assert_frame_equal(shared.coefficients, alone.coefficients, check_exact=True)

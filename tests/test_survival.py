@@ -14,7 +14,7 @@ from helpers import COMMAND, QUICK, client, is_alive, quick_run, runs_of, starte
 
 import regkit
 from regkit import solvers
-from regkit.search import workers
+from regkit.search import backends, workers
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 SWEEP = ("degree=range(1,5)", "solver=normal,gd", "seed=0,1", "plots=false", "output_dir=sweep")
@@ -151,8 +151,8 @@ def test_a_failing_trial_stops_no_other_and_is_retried(cli, monkeypatch, project
     monkeypatch.setitem(
         solvers.REGISTRY, "frail", solvers.Solver("frail", solve, penalties=("ridge",))
     )
-    monkeypatch.setattr(workers, "THREADS_PAY_FROM", 0)
-    monkeypatch.setattr(workers, "PROCESSES_PAY_FROM", 0 if fault == "die" else 9)
+    monkeypatch.setattr(backends, "THREADS_PAY_FROM", 0)
+    monkeypatch.setattr(backends, "PROCESSES_PAY_FROM", 0 if fault == "die" else 9)
     settings = "solver=frail", "degree=1,3", "lam=0,1", "cv=8", "n_jobs=2", "plots=false"
     code, out, _ = cli(*settings, "output_dir=sweep")
     trials = regkit.load("sweep").trials

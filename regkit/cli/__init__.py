@@ -1,1 +1,1 @@
-"""The command line. Only `compose` and `overrides` import Hydra, and only when they need it."""
+"""The command line, and the only user of Hydra."""

@@ -13,7 +13,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from regkit.cli.library import HOME, Library
+from regkit.cli.library import HOME
 from regkit.errors import RegkitError
 from regkit.solvers import REGISTRY
 
@@ -31,21 +31,18 @@ def read_yaml(path: Path) -> Node:
     return {str(key): value for key, value in node.items()}
 
 
-def composed(library: Library, study: Node | None, dataset: str | None) -> Node:
-    """Unresolved. Without `dataset` that group is left out, as it is for a user's file."""
+def composed(study: Node, dataset: Path | None) -> Node:
+    """Unresolved. `dataset` is a data set's YAML file, which a user's own data does not have."""
     with _own_store() as store:
         for name in REGISTRY:
             store.store(name, {"solver": name}, "solver", "_global_")
-        overrides = ["dataset=chosen" if dataset else "~dataset"]
-        if dataset:
-            store.store("chosen", read_yaml(library.datasets[dataset]), "dataset")
+        overrides = ["dataset=chosen", "experiment=chosen"]
         try:
-            if study is not None:
-                store.store("chosen", study, "experiment", "_global_")
-                overrides.append("experiment=chosen")
+            store.store("chosen", read_yaml(dataset) if dataset else {}, "dataset")
+            store.store("chosen", study, "experiment", "_global_")
             with hydra.initialize_config_dir(str(HOME / "conf"), version_base="1.3"):
                 node = OmegaConf.to_container(hydra.compose("config", overrides))
-        except (HydraException, OmegaConfBaseException, ValueError) as error:
+        except (HydraException, OmegaConfBaseException) as error:
             raise RegkitError(f"Hydra cannot compose the settings: {_one_line(error)}") from None
     assert isinstance(node, dict)
     return {str(key): value for key, value in node.items()}

@@ -33,8 +33,9 @@ def help_lines(library: Library) -> Iterator[str]:
         yield str(section.__doc__)
         for entry in entries:
             default = "" if entry.default in (None, ()) else f"={spelled(entry.default)}"
-            listed = entry.kind.expected.startswith("one of")
-            meaning = entry.meaning + f" ({', '.join(entry.kind.words)})" * listed
+            meaning = entry.meaning
+            if entry.kind.expected.startswith("one of"):
+                meaning += f" ({', '.join(entry.kind.words)})"
             yield _item(entry.name + default, meaning, 28)
         yield ""
     yield _item("Data sets", ", ".join(library.datasets), 13)[2:]

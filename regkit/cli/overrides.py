@@ -12,6 +12,7 @@ from regkit.settings.schema import SETTINGS, Run, lookup
 from regkit.support.secrets import redacted
 
 Typed = dict[str, str | None]  # None removes what a study set
+Values = dict[str, list[Any]]  # a setting that is not swept has one
 _LOGSPACE = re.compile(r"logspace\(([^()]*)\)")
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _QUOTED = re.compile(r"""\s*('(?:\\'|[^'])*'|"(?:\\"|[^"])*")\s*(?=[,:\]})]|$)""")
@@ -62,6 +63,14 @@ def values_of(name: str, text: str) -> list[Any]:
     # A comma before a space is punctuation, as in 'Price, USD'.
     items = _split(text, r"," if name in ("solver", "experiment") else r",(?! )")
     return [_structured(item.strip(), entry.kind.form) for item in items]
+
+
+def values_in_yaml(name: str, value: Any) -> list[Any]:
+    """A list is a sweep, unless it is one of names, and so is text such as range(0,10)."""
+    form = SETTINGS[name].kind.form
+    if isinstance(value, str) and form == "plain" and re.fullmatch(r"[^$]*[(,][^$]*", value):
+        return values_of(name, value)
+    return value if isinstance(value, list) and value and form != "names" else [value]
 
 
 def _setting(name: str, text: str) -> str:

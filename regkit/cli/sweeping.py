@@ -22,8 +22,9 @@ def execute(request: Request) -> int:
     finished = workflow.execute(request, lambda outcome: say(*answer.lines(outcome)))
     say("", f"Folder  {finished.folder}", f"Report  {finished.folder / 'report.html'}")
     if (address := finished.address) and finished.sent:
-        elsewhere = [f"tracking_uri={redacted(address.uri)}"] * bool(request.run.tracking_uri)
-        ui = shlex.join(["regkit", "ui", *elsewhere])
+        ui = "regkit ui"
+        if request.run.tracking_uri:
+            ui += " " + shlex.quote(f"tracking_uri={redacted(address.uri)}")
         say(f"MLflow  {ui if address.is_database else finished.sent.link(str(address))}")
     if finished.trouble:
         print(f"warning: {finished.trouble}", file=sys.stderr)

@@ -1,1 +1,1 @@
-"""An outcome as matplotlib figures. Only `catalogue` and `view` import without matplotlib."""
+"""An outcome as matplotlib figures. matplotlib loads only once one is drawn."""

@@ -51,7 +51,7 @@ def steps_to_converge(view: View) -> Plot | None:
             finding += f"; {view.label(slowest)} takes {steps.max():,}"
     figure, (axes,) = style.panels(1, finding, view.summary.label, height=1 + len(steps) / 3)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
-    notes = [f"{n:,}" + f" ({s})" * (s != "ok") for n, s in zip(steps, trials.status, strict=True)]
+    notes = [f"{n:,} ({status})" for n, status in zip(steps, trials.status, strict=True)]
     axes.bar_label(bars, notes, padding=3)
     axes.set_yticks(range(len(steps)), [style.short(view.label(t)) for t in steps.index])
     style.logarithmic(axes, "x", 0.5, 10 * steps.max() ** 1.3)

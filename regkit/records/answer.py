@@ -94,12 +94,14 @@ def leaders(outcome: Outcome, summary: Summary) -> list[list[str]]:
     ranked = trials.sort_values(["val_r2", "train_r2"], ascending=False, kind="stable")
     best = ranked[ranked.selected | (ranked.reset_index().index < LEADERS)]
     names = ["trial", *summary.varied, "train_rmse", "val_rmse", "val_r2", "verdict"]
-    names += ["status"] * bool((best.status != "ok").any()) + ["diagnosis", "next_lr"]
+    if (best.status != "ok").any():
+        names.append("status")
+    names += ["diagnosis", "next_lr"]
     names = [name for name in names if name in best and best[name].notna().any()]
     rows = best[names].astype(object).to_numpy().tolist()
     cells = [[cell(name, value) for name, value in zip(names, row, strict=True)] for row in rows]
     marked = zip(best.selected, cells, strict=True)
-    return [["", *names], *(["*" * bool(selected), *row] for selected, row in marked)]
+    return [["", *names], *(["*" if selected else "", *row] for selected, row in marked)]
 
 
 def cell(name: str, value: object) -> str:

@@ -1,30 +1,24 @@
 """The sweep's folder: the record, of which MLflow gets a copy. docs/folder.md lists its files."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from datetime import datetime
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from filelock import FileLock, Timeout
 
-from regkit.errors import RegkitError, listing
+from regkit.errors import RegkitError
 from regkit.figures.render import Picture
 from regkit.model.fitted import Model
 from regkit.model.stored import to_json
 from regkit.records import sheets
-from regkit.records.config import Config, differing_settings, dumped, read_config
+from regkit.records.config import read_config
 from regkit.records.models import model_file, read_model
 from regkit.search.outcome import Outcome
 from regkit.search.summary import Summary
 from regkit.search.tables import TABLES
-from regkit.settings.schema import Run
 from regkit.support.atomic import replacing
-from regkit.support.text import file_name
 
 _ALWAYS_WRITTEN = ("trials", "coefficients")
 
@@ -102,72 +96,9 @@ class Stored(Outcome):
         if (text := self.saved["text_columns"].get(file)) is None:
             return None
         try:
-            return sheets.read_table(
-                self.path / file, text + ["run_id"] * self._tracked(file, text)
-            )
+            return sheets.read_table(self.path / file, text)
         except (OSError, ValueError, KeyError) as error:
             raise RegkitError(f"Cannot read {self.path / file}: {error}.") from None
-
-    def _tracked(self, file: str, text: list[str]) -> bool:
-        return (
-            file == "trials.csv" and "run_id" not in text and (self.path / "mlflow.json").exists()
-        )
-
-
-@contextmanager
-def claimed(run: Run, config: Config) -> Iterator[tuple[Folder, Config]]:
-    """The locked folder, and its config: the first one, if this sweep was begun there before."""
-    path = Path(run.output_dir).expanduser() if run.output_dir else None
-    try:
-        path = path or _new_folder(Path("outputs", file_name(str(run.name))))
-        path.mkdir(parents=True, exist_ok=True)
-        if not (path / "config.yaml").exists() and any(e.name[0] != "." for e in path.iterdir()):
-            raise RegkitError(f"output_dir={path} already holds other files. Choose a new folder.")
-        if (path / "config.yaml").exists():
-            read_config(path)  # before a lock file appears in someone else's folder
-        lock = FileLock(path / ".lock", timeout=0)
-        lock.acquire()
-    except Timeout:
-        raise RegkitError(
-            f"Another regkit is working in {path}. Wait, or choose another output_dir."
-        ) from None
-    except OSError as error:
-        raise RegkitError(
-            f"Cannot write to {error.filename}: {error.strerror}. Choose another output_dir."
-        ) from None
-    try:
-        if (path / "config.yaml").exists():
-            config = _same_sweep(path, config)
-        else:
-            config = config | {"folder": str(path.resolve())}
-            Folder(path).write("config.yaml", dumped(config))
-        yield Folder(path), config
-    finally:
-        lock.release()
-
-
-def _same_sweep(path: Path, config: Config) -> Config:
-    first = read_config(path)
-    remedy = "Nothing was overwritten. Choose another output_dir."
-    if names := differing_settings(first, config):
-        raise RegkitError(
-            f"{path} holds a sweep with different settings ({listing(names)}). {remedy}"
-        )
-    if [data["sha256"] for data in first["data"]] != [data["sha256"] for data in config["data"]]:
-        raise RegkitError(f"The data has changed since the sweep in {path} began. {remedy}")
-    return first
-
-
-def _new_folder(parent: Path) -> Path:
-    stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
-    for attempt in count(1):
-        try:
-            (path := parent / (stamp + f"_{attempt}" * (attempt > 1))).mkdir(parents=True)
-            break
-        except FileExistsError:
-            if not parent.is_dir():
-                raise
-    return path
 
 
 def _summary(path: Path) -> dict[str, Any]:

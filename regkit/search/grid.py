@@ -15,7 +15,7 @@ from regkit.solvers import REGISTRY, Solver, solver_named
 Grid = Mapping[str, Sequence[Any]]  # checked values; a setting that is not swept has one
 PROBLEM_SETTINGS = [s.name for section in (Source, Columns, Validation) for s in SECTIONS[section]]
 TRIAL_SETTINGS = [s.name for s in SECTIONS[Trial]]
-settings_of = attrgetter(*TRIAL_SETTINGS)
+_settings_of = attrgetter(*TRIAL_SETTINGS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,49 +50,34 @@ def cases_of(grids: Sequence[Grid]) -> list[Case]:
 
 def trials_of(grid: Grid) -> tuple[list[Trial], list[str]]:
     """Each solver is multiplied only by the settings that it reads. Also gives notes."""
-    lams = grid.get("lam", [None])
-    objectives = _objectives(grid.get("penalty", [None]), lams)
-    names = grid.get("solver", ["auto"])
-    pairs = [(_solver(name, penalty), penalty) for name in names for penalty in objectives]
-    skipped: list[tuple[Solver, str | None]] = [
-        (s, p) for s, p in pairs if p and s.penalties and p not in s.penalties
-    ]
-    pairs = [pair for pair in pairs if pair not in skipped]
-    for solver, penalty in skipped or [pair for pair in pairs if not pair[0].penalties]:
-        taken = any(p == penalty and s.penalties for s, p in pairs)
-        if penalty and not (taken and any(s is solver for s, _ in pairs)):
-            able = [name for name, other in REGISTRY.items() if penalty in other.penalties]
-            raise RegkitError(
-                f"solver={solver.name} cannot take penalty={penalty}. These can: {listing(able)}."
-            )
-
+    lams = _objectives(grid.get("penalty", [None]), grid.get("lam", [None]))
+    pairs, notes = _compatible(grid.get("solver", ["auto"]), list(lams))
     trials: list[Trial] = []
-    for solver, penalty in dict.fromkeys((s, p if s.penalties else None) for s, p in pairs):
-        own = {
-            **grid,
-            "solver": [solver.name],
-            "penalty": [penalty],
-            "lam": objectives.get(penalty, []),
-        }
-        read = read_by(solver, penalty)
-        swept = [name for name in TRIAL_SETTINGS if name in own and name in read]
+    for solver, penalty in pairs:
+        own = {**grid, "solver": [solver.name], "penalty": [penalty], "lam": lams.get(penalty, [])}
+        swept = [
+            name for name in TRIAL_SETTINGS if name in own and name in read_by(solver, penalty)
+        ]
         refuse_too_many_trials(len(trials) + prod(len(own[name]) for name in swept))
         trials += [Trial(**values) for values in _combinations(own, swept)]
     for trial in trials:
         if trial.center is True and (trial.penalize_intercept or not trial.fit_intercept):
             raise RegkitError("center=true needs an intercept that is fitted and not penalised.")
-    return trials, [
-        f"Skipped solver={s.name} with penalty={p}, which it cannot take." for s, p in skipped
-    ]
+    return trials, notes
 
 
 def read_by(solver: Solver, penalty: str | None) -> tuple[str, ...]:
-    objective = ("penalty", "lam") if penalty else ()
-    return "solver", *solver.reads, *objective, *(("l1_ratio",) * (penalty == "elastic_net"))
+    objective = {None: (), "elastic_net": ("penalty", "lam", "l1_ratio")}
+    return "solver", *solver.reads, *objective.get(penalty, ("penalty", "lam"))
+
+
+def by_setting(trials: Sequence[Trial]) -> dict[str, tuple[Any, ...]]:
+    values = zip(*map(_settings_of, trials), strict=True)
+    return dict(zip(TRIAL_SETTINGS, values, strict=True))
 
 
 def distinct(trials: Sequence[Trial]) -> list[Trial]:
-    return list({settings_of(trial): trial for trial in trials}.values())
+    return list({_settings_of(trial): trial for trial in trials}.values())
 
 
 def refuse_too_many_trials(count: int) -> None:
@@ -110,6 +95,26 @@ def _objectives(penalties: Sequence[Any], lams: Sequence[Any]) -> dict[str | Non
         return {penalty: ["auto" if lam is None else lam for lam in lams] for penalty in penalties}
     plain: dict[str | None, list[Any]] = {None: []} if len(numbers) < len(lams) else {}
     return plain | ({"ridge": numbers} if numbers else {})
+
+
+def _compatible(
+    names: Sequence[str], penalties: Sequence[str | None]
+) -> tuple[list[tuple[Solver, str | None]], list[str]]:
+    """A pair that cannot work is skipped, as long as its solver and its penalty still take part."""
+    asked = [(_solver(name, penalty), penalty) for name in names for penalty in penalties]
+    unfit = [(s, p) for s, p in asked if p and p not in s.penalties]
+    # A solver without penalties, such as knn, does not read them and runs once.
+    pairs = [
+        (s, p if s.penalties else None) for s, p in asked if (s, p) not in unfit or not s.penalties
+    ]
+    for solver, penalty in unfit:
+        if all(s is not solver for s, _ in pairs) or all(p != penalty for _, p in pairs):
+            able = [name for name, other in REGISTRY.items() if penalty in other.penalties]
+            raise RegkitError(
+                f"solver={solver.name} cannot take penalty={penalty}. These can: {listing(able)}."
+            )
+    notes = [f"Skipped solver={s.name} with penalty={p}." for s, p in unfit if s.penalties]
+    return list(dict.fromkeys(pairs)), notes
 
 
 def _solver(name: str, penalty: str | None) -> Solver:

@@ -21,7 +21,7 @@ class Basis:
     def around(cls, rows: Rows, degree: int, centred: bool) -> "Basis":
         """A basis in which these rows lie roughly within ±1. Indicators stay 0 and 1."""
         terms = terms_of(rows.data.kinds, degree)
-        x = rows.sample(min(1024, block_size(len(terms.kinds)))).x
+        x = rows.sample(min(1024 if degree > 1 else 256, block_size(len(terms.kinds)))).x
         least, greatest = x.min(axis=0), x.max(axis=0)
         if not centred:
             return cls(terms, np.zeros_like(least), _power_of_two(np.maximum(-least, greatest)))

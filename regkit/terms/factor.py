@@ -10,7 +10,7 @@ from regkit.support.arrays import Array, column_norms, or_one
 from regkit.terms.basis import Basis
 from regkit.terms.rows import Rows, block_size
 
-GRAM_PAYS_FROM = 2e6  # rows × columns²
+WORTH_IMPORTING_SCIPY = 2e6  # rows × columns²
 GRAM_CONDITION = 5e3  # squared, this leaves a relative error near 1e-9 at worst
 
 
@@ -102,10 +102,12 @@ def _factor(
     if height < width:
         (block,) = blocks()
         return Factor(basis, _reflect_constant(block), triangular=False)
-    r: Any = _cholesky(gram()) if height * width**2 > GRAM_PAYS_FROM else None
+    large = height * width**2 > WORTH_IMPORTING_SCIPY
+    r: Any = _cholesky(gram()) if large else None
     if r is None:
         for block in blocks():
-            r = np.linalg.qr(block if r is None else np.concatenate([r, block]), mode="r")
+            stack = block if r is None else np.concatenate([r, block])
+            r = _recursive_qr(stack) if large else np.linalg.qr(stack, mode="r")
     return Factor(basis, r, triangular=True)
 
 
@@ -127,6 +129,14 @@ def _cholesky(gram: Array) -> Array | None:
     norms = or_one(np.sqrt(gram.diagonal()))
     r, failed = dpotrf((gram / np.outer(norms, norms)).T, overwrite_a=True)
     return r * norms if not failed and dtrcon(r)[0] * GRAM_CONDITION > 1 else None
+
+
+def _recursive_qr(tall: Array) -> Array:
+    """On tall blocks it is twice as fast as NumPy's."""
+    from scipy.linalg.lapack import dgeqrt
+
+    packed: Array = dgeqrt(min(16, tall.shape[1]), tall)[0]
+    return np.triu(packed[: tall.shape[1]])
 
 
 def _reflect_constant(block: Array) -> Array:

@@ -9,14 +9,13 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from regkit.records.tracking.address import Address
+from regkit.records.tracking.artifacts import Files, copy_files
 from regkit.records.tracking.connection import connected
-from regkit.records.tracking.direct import copy_files
 from regkit.records.tracking.runs import (
     CONTENT_TAG,
     KEY_TAG,
     PARENT,
     SWEEP_TAG,
-    Files,
     RunRecord,
     SweepRecord,
 )

@@ -3,7 +3,6 @@
 The tables are not public API, so this writer stands aside unless their columns are exactly these.
 """
 
-import shutil
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
@@ -15,7 +14,8 @@ from uuid import uuid4
 
 from regkit.records.tracking import embedded
 from regkit.records.tracking.address import Address
-from regkit.records.tracking.runs import SWEEP_TAG, Files, RunRecord, SweepRecord
+from regkit.records.tracking.artifacts import copy_files
+from regkit.records.tracking.runs import SWEEP_TAG, RunRecord, SweepRecord
 from regkit.records.tracking.sent import Sent, deleted_experiment
 from regkit.records.tracking.view import experiment_tags
 
@@ -70,15 +70,6 @@ def write(address: Address, sweep: SweepRecord) -> Sent | None:
             database, "experiment_tags", [(*tag, experiment) for tag in tags.items()], "OR REPLACE"
         )
     return Sent(str(experiment), sweep.id)
-
-
-def copy_files(files: Files, folder: Path) -> None:
-    for name, content in files.items():
-        (path := folder / name).parent.mkdir(parents=True, exist_ok=True)
-        if isinstance(content, bytes):
-            path.write_bytes(content)
-        else:
-            shutil.copyfile(content, path)
 
 
 def _experiment(database: sqlite3.Connection, name: str) -> tuple[int, str] | None:

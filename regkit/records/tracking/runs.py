@@ -1,35 +1,30 @@
 """A sweep as MLflow runs: a parent, and a child for each trial. Both writers take these."""
 
-import csv
 import getpass
 import hashlib
-import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from regkit.records import answer
 from regkit.records.config import Config
 from regkit.records.folder import Folder
-from regkit.records.models import model_file
 from regkit.records.sheets import with_whole_numbers
-from regkit.records.tracking.pyfunc import model_files
+from regkit.records.tracking.artifacts import Files, parent_files, weight_files
 from regkit.search.outcome import Outcome
 from regkit.search.summary import described
 from regkit.settings.values import spelled
-from regkit.support.text import inert, literal_markdown
+from regkit.support.text import literal_markdown
 
 SWEEP_TAG, KEY_TAG, CONTENT_TAG = "regkit.sweep", "regkit.trial", "regkit.content"
 PARENT = "all"  # its key; a child's is its trial's number
 LONGEST_PARAM, LONGEST_TAG = 6_000, 8_000
 
-Files = Mapping[str, bytes | Path]
 Metric = tuple[str, float, int]  # key, value, step
 
 
@@ -85,7 +80,7 @@ def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecor
     def files(ids: list[str]) -> Files:
         outcome.tables["trials"] = outcome.table("trials").assign(run_id=ids)
         folder.write_table("trials.csv", outcome.tables["trials"])
-        return _parent_files(outcome, config, folder)
+        return parent_files(outcome, config, folder)
 
     filled = trials.dropna(axis="columns", how="all")
     cells = filled.astype(object).where(filled.notna(), None).to_numpy().tolist()
@@ -123,7 +118,7 @@ def _children(
     numeric: list[str],
     common: dict[str, str],
 ) -> Iterator[RunRecord]:
-    weights, losses = _weight_files(outcome), _stepped_losses(outcome)
+    weights, losses = weight_files(outcome), _stepped_losses(outcome)
     results = [name for name in rows[0] if name not in (*settings, "run_id")]
     keys = _metric_keys(results)
     for row in rows:
@@ -154,7 +149,8 @@ def _parent(
     first, lines = outcome.summaries[0], []
     for family in outcome.families:
         lines.append(" ".join(filter(None, [family[0].family, answer.headline(family)])))
-        lines += [*family[0].equations, *answer.on_scores(family[0])] * (len(family) == 1)
+        if len(family) == 1:
+            lines += [*family[0].equations, *answer.on_scores(family[0])]
     description = "\n\n".join(map(literal_markdown, lines))
     # Under val_rmse, the parent would rank among its own trials.
     scores = first.scores.items() if len(outcome.summaries) == 1 else []
@@ -172,35 +168,6 @@ def _parent(
             "regkit.folder": str(folder.path.resolve()),
         },
     )
-
-
-def _parent_files(outcome: Outcome, config: Config, folder: Folder) -> Files:
-    paths = [*folder.path.glob("[!.]*"), *folder.path.glob("plots/[!.]*")]
-    own = (".csv", ".json", ".yaml", ".html", ".png", ".gif")
-    known = {"config", "summary", "report", "model", *outcome.tables}
-    files: dict[str, bytes | Path] = {
-        path.relative_to(folder.path).as_posix(): path
-        for path in paths
-        if path.suffix in own
-        and (path.parent != folder.path or path.stem.partition("_")[0] in known)
-    }
-    for summary in outcome.summaries:
-        if model := outcome.model(summary.number):
-            source = folder.path / model_file(summary.number, len(outcome.summaries))
-            parts = model_files(model, source, config["versions"])
-            files |= {f"{source.stem}/{name}": content for name, content in parts.items()}
-    return files
-
-
-def _weight_files(outcome: Outcome) -> dict[int, bytes]:
-    table, files = outcome.table("coefficients"), {}
-    names = ["target", "term", "coefficient", "weight"]
-    columns = [table[name].tolist() for name in ("trial", *names)]
-    for trial, rows in groupby(zip(*columns, strict=True), key=lambda row: row[0]):
-        lines = [names, *((inert(target), inert(term), *rest) for _, target, term, *rest in rows)]
-        csv.writer(text := io.StringIO(), lineterminator="\n").writerows(lines)
-        files[trial] = text.getvalue().encode()
-    return files
 
 
 def _stepped_losses(outcome: Outcome) -> dict[int, list[Metric]]:

@@ -1,6 +1,6 @@
 format: 1
-id: 7822641ed42c4604b0622a7466338afc
-created: '2027-01-04T12:24:18+00:00'
+id: 4f9d1fbf87884941b0f7df25cf9e92e5
+created: '2027-01-04T13:01:54+00:00'
 command: regkit degree=1,3 solver=normal,gd epochs=3 dataset.n=20 plots=false tracking_uri=none
   output_dir=sweep
 name: sine
