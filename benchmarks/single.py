@@ -53,6 +53,8 @@ def rows() -> Iterator[Row]:
     for count in (100, 10_000, 1_000_000):
         x, y = curved(count, 4)
         models = regkit.Regressor(degree=3, lam=1), pipeline(3)
+        for _ in range(20 if count == 100 else 0):
+            fit_and_predict(models[0], x, y)  # the first dozen small fits run without Numba
         mine, peer = (timed(partial(fit_and_predict, model, x, y)) for model in models)
         agree(mine.answer + 100, peer.answer + 100, 1e-9)
         yield Row(

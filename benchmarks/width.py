@@ -64,7 +64,7 @@ def others() -> Iterator[str]:
     ranked = sorted(studies, key=studies.get)
     for word, name in (("quickest", ranked[0]), ("slowest", ranked[-1])):
         yield f"| The {word} study, `{name}` | {duration(studies[name])} |"
-    for solver in ("solver=cd", "solver=sgd"):
+    for solver in ("penalty=lasso", "solver=sgd"):
         cold = os.environ | {"NUMBA_CACHE_DIR": solver}
         first = once(partial(process, *REGKIT, solver, "lam=1", env=cold)).seconds
         yield f"| The very first `{solver}`, with Numba compiling | {duration(first)} |"
