@@ -1,7 +1,6 @@
 """The other features, each as a whole command, on a small and a large file."""
 
 import os
-import signal
 import subprocess
 from collections.abc import Iterator
 from functools import partial
@@ -76,4 +75,4 @@ def others() -> Iterator[str]:
             time = seconds("dataset=500.csv", *RIDGE, f"tracking_uri={server}", "name=remote")
             yield f"| Ridge, 90 trials, to a `mlflow server` on the same cores | {time} |"
         finally:
-            ui.send_signal(signal.SIGINT)
+            ui.terminate()

@@ -1,10 +1,13 @@
 import os
+import signal
 
 import pytest
 from helpers import SHARED_DATA, require
 
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ.pop("MLFLOW_TRACKING_URI", None)
+# A background job ignores Ctrl-C, and so would the sweeps that the tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

@@ -187,7 +187,7 @@ def setting_axis(axes: Axes, name: str, values: Any) -> Array:
 
 def _round_values(low: float, high: float) -> Array:
     exponents = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-    for steps in ([1], [1, 3], [1, 2, 5], range(1, 10)):
+    for steps in ([1], [1, 3], [1, 2, 5], [1, 2, 3, 4, 6, 8]):
         values = np.outer(10.0**exponents, steps).ravel()
         values = values[(values >= low * 0.999) & (values <= high * 1.001)]
         if len(values) >= 4:
