@@ -115,31 +115,17 @@ def test_the_water_level_lam(data):
     assert trials.lam[trials.selected].item() == expected["best_lambda"]["value"]
 
 
-def test_the_diabetes_lasso_admits_features_in_the_published_order():
-    """Efron, Hastie, Johnstone and Tibshirani (2004), figure 1: 3, 9, 4, 7, 2, 10, 5, 8, 6, 1."""
+def test_the_diabetes_lasso_admits_features_in_the_published_order(data):
+    order = answers(data, "diabetes")["lasso_path"]["expected"]["entry_order"]["value"]
     result = quick_run("dataset=diabetes", "penalty=lasso", "lam=logspace(4.7,2,400)", *ALL_ROWS)
     active = result.coefficients.query("weight != 0 and term != 'intercept'")
-    assert list(active.term.unique()) == [
-        "bmi",
-        "s5",
-        "bp",
-        "s3",
-        "sex",
-        "s6",
-        "s1",
-        "s4",
-        "s2",
-        "age",
-    ]
+    assert [result.problems[0].features.index(term) + 1 for term in active.term.unique()] == order
 
 
 def test_auto_leave_one_out_errors(data):
-    """James, Witten, Hastie and Tibshirani, ISLR, section 5.3.2."""
-    table = textbook(data, "auto")
-    trials = regkit.sweep(
-        table[["horsepower"]], table.mpg, degree=range(1, 6), cv="loo", test_size=0
-    ).trials
-    assert_allclose(trials.val_mse, [24.23151, 19.24821, 19.33498, 19.42443, 19.03321], atol=5e-6)
+    table, settings = textbook(data, "auto"), {"degree": range(1, 11), "cv": "loo", "test_size": 0}
+    trials = regkit.sweep(table[["horsepower"]], table.mpg, **settings).trials
+    assert_printed(trials.val_mse, answers(data, "auto")["loocv"]["expected"]["mse_by_degree"])
 
 
 def test_a_targets_unit_does_not_decide(data):
