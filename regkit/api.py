@@ -77,4 +77,4 @@ def _swept(name: str, value: Any) -> list[Any]:
         return [values]
     if not values:
         raise RegkitError(f"{name} has no values to sweep. Give it at least one.")
-    return list(values)
+    return values

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.data.dataset import Dataset
+from regkit.data.dataset import PARTS, Dataset
 from regkit.errors import RegkitError, counted
 from regkit.settings.schema import Validation
 from regkit.support.arrays import Array
@@ -53,8 +53,7 @@ def make_split(dataset: Dataset, validation: Validation) -> Split:
             "split=shuffle would put the same target on both sides when horizon is above 1."
             " Use split=time or split=blocks."
         )
-    given = dataset.parts is not None and (dataset.parts == 1).any()
-    if way == "time" and not given and _interleaved(dataset):
+    if way == "time" and not _has_val_rows(dataset) and _interleaved(dataset):
         raise RegkitError(
             "split=time cannot keep these groups together, because their rows are interleaved."
             " Set split=blocks to validate on unseen groups, or mark val rows in a split_column."
@@ -77,7 +76,7 @@ def make_split(dataset: Dataset, validation: Validation) -> Split:
 
 def outer_splits(dataset: Dataset, split: Split, validation: Validation) -> Iterator[Split]:
     """For nested validation: each tests on one outer fold and cross-validates the other rows."""
-    if validation.cv == "none" or (dataset.parts is not None and (dataset.parts == 1).any()):
+    if validation.cv == "none" or _has_val_rows(dataset):
         raise RegkitError("nested needs inner folds. Set cv, and have no val rows in split_column.")
     train = split.rows(split.whole.fitted)
     outer = _cross_validated(dataset, train, split.test, replace(validation, cv=validation.nested))
@@ -91,6 +90,10 @@ def with_few_folds(dataset: Dataset, split: Split, validation: Validation) -> Sp
         return split
     train = split.rows(split.whole.fitted)
     return _cross_validated(dataset, train, split.test, replace(validation, cv=5))
+
+
+def _has_val_rows(dataset: Dataset) -> bool:
+    return dataset.parts is not None and bool((dataset.parts == PARTS["val"]).any())
 
 
 def _interleaved(dataset: Dataset) -> bool:

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from regkit.data.splits import HOLDOUT_SHARE
 from regkit.figures import style
 from regkit.figures.catalogue import CURVE_SETTINGS
 from regkit.figures.style import Axes, Plot
@@ -73,7 +74,7 @@ def double_descent(view: View) -> Plot | None:
     lines = list(trials.dropna(subset=["terms", "val"]).fillna({"lam": 0}).groupby("lam"))
     if not lines:
         return None
-    rows = summary.rows["train"] * ((1 - 1 / summary.folds) if summary.folds > 1 else 0.75)
+    rows = summary.rows["train"] * (1 - (1 / summary.folds if summary.folds > 1 else HOLDOUT_SHARE))
     (lam, weakest), (_, strongest) = lines[0], lines[-1]
     peak = weakest.terms.iloc[weakest.val.argmax()]
     finding = f"At λ = {shown(lam)} the error peaks at {peak:.0f} terms, fitted to {rows:.0f} rows"

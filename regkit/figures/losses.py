@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import numpy as np
 import pandas as pd
 
 from regkit.errors import counted
 from regkit.figures import style
 from regkit.figures.style import Plot
 from regkit.figures.view import View
+from regkit.support.arrays import evenly_spread
 
 MOST_CURVES = len(style.SERIES)
 
@@ -94,7 +94,7 @@ def _courses(view: View, name: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     trials = view.own[view.own.trial.isin(table.trial)]
     if not len(trials):
         return None
-    picks = np.linspace(0, len(trials) - 1, min(len(trials), MOST_CURVES)).round().astype(int)
+    picks = evenly_spread(len(trials), MOST_CURVES)
     return trials.iloc[picks], table[table.trial.isin(trials.index[picks])]
 
 

@@ -17,6 +17,7 @@ from regkit.model.history import History, history_of
 from regkit.model.intervals import Residuals
 from regkit.model.refinement import forms_of, refined
 from regkit.settings.schema import Trial
+from regkit.settings.trial import is_least_squares
 from regkit.solvers import solver_named
 from regkit.support.arrays import Array
 from regkit.terms.rows import Observations, Rows, block_size
@@ -147,7 +148,7 @@ def _statistics(model: Model, fit: Fit, exact_errors: Array | None = None) -> di
         "r2": stats.r_squared(errors, stats.total_squares(design)),
         "dof": np.full(len(errors), freedom),
     }
-    if model.trial.solver == "normal" and not model.trial.lam:
+    if is_least_squares(model.trial):
         found |= stats.likelihood(errors, weight, freedom)
         found["standard_errors"] = stats.standard_errors(design, found["sigma"])
     return found

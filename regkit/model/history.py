@@ -5,7 +5,7 @@ import numpy as np
 from regkit.settings.schema import Trial
 from regkit.settings.trial import strengths
 from regkit.solvers.base import Trace, kept_counts
-from regkit.support.arrays import Array
+from regkit.support.arrays import Array, evenly_spread
 from regkit.terms.design import Design
 from regkit.terms.factor import Factor
 
@@ -33,8 +33,7 @@ def history_of(design: Design, trial: Trial, trace: Trace) -> History:
 def thinned(history: History) -> History:
     """With at most MOST_WEIGHTS weights, those after each `weights_update`."""
     weights = history["weights"]
-    count = min(max(MOST_WEIGHTS // weights[0].size, 2), len(weights))
-    kept = np.linspace(0, len(weights) - 1, count).round().astype(int)
+    kept = evenly_spread(len(weights), max(MOST_WEIGHTS // weights[0].size, 2))
     return history | {"weights": weights[kept], "weights_update": history["update"][kept]}
 
 

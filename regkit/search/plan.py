@@ -11,6 +11,7 @@ from regkit.search.grid import TRIAL_SETTINGS
 from regkit.search.ledger import MISSING, Ledger
 from regkit.search.problem import Problem
 from regkit.settings.schema import Trial
+from regkit.settings.trial import is_least_squares
 
 LONGEST_TASK = 0.25  # estimated seconds, as are all the costs here
 CALL = 2e-4  # Python's share of one call of a solver
@@ -33,9 +34,10 @@ class Task(NamedTuple):
 def plan(number: int, problem: Problem, ledger: Ledger) -> Iterator[Task]:
     missing = ledger.status == MISSING
     alike: dict[tuple[bytes, bool], list[int]] = defaultdict(list)
+    # Under a penalty each fold's own scaling matters, and no one hat matrix gives them all.
     quick = has_single_row_folds(problem)
     for place, trial in enumerate(problem.trials):
-        alike[missing[place].tobytes(), quick and has_hat_matrix(trial)].append(place)
+        alike[missing[place].tobytes(), quick and is_least_squares(trial)].append(place)
     for (_, shortcut), places in alike.items():
         folds, batches = np.flatnonzero(missing[places[0]]).tolist(), batches_of(problem, places)
         if folds and shortcut:
@@ -56,11 +58,6 @@ def has_single_row_folds(problem: Problem) -> bool:
     dataset, every_row = problem.dataset, problem.whole == problem.rows
     plain = dataset.recipe.horizon == 1 and not dataset.observations.has_gaps
     return problem.case.validation.cv == "loo" and every_row and plain
-
-
-def has_hat_matrix(trial: Trial) -> bool:
-    """Under a penalty each fold's own scaling matters, and no one hat matrix gives them all."""
-    return trial.solver == "normal" and not trial.lam
 
 
 def batches_of(problem: Problem, places: list[int]) -> list[Batch]:

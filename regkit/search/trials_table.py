@@ -10,10 +10,10 @@ from regkit.data.splits import way_of
 from regkit.model.statistics import likelihood
 from regkit.search.grid import TRIAL_SETTINGS, by_setting, read_by
 from regkit.search.ledger import DIVERGED
-from regkit.search.plan import has_hat_matrix
 from regkit.search.problem import Problem
 from regkit.search.solved import Solved
 from regkit.settings.schema import named_values
+from regkit.settings.trial import is_least_squares
 from regkit.settings.values import spelled
 from regkit.solvers.base import STATUSES
 
@@ -155,7 +155,7 @@ def _by_target(solved: Solved) -> Columns:
 def _by_solver(solved: Solved) -> Columns:
     scores, trials = solved.scores, solved.problem.trials
     columns: Columns = {}
-    if any(plain := [has_hat_matrix(trial) for trial in trials]):
+    if any(plain := [is_least_squares(trial) for trial in trials]):
         found = likelihood(scores.train * scores.weight, scores.weight, scores.freedom[:, None])
         for name in _MEASURED:
             combined = found[name].mean(axis=1) if name == "sigma" else found[name].sum(axis=1)

@@ -18,6 +18,11 @@ def preparation(trial: Trial) -> Preparation:
     return Preparation(trial.scaling, trial.center, intercept if trial.fit_intercept else "none")
 
 
+def is_least_squares(trial: Trial) -> bool:
+    """Solved exactly, and without a penalty."""
+    return trial.solver == "normal" and not trial.lam
+
+
 def l1_share(trial: Trial) -> float:
     """The objective's ρ."""
     return {"lasso": 1.0, "elastic_net": trial.l1_ratio}.get(trial.penalty or "", 0.0)

@@ -6,9 +6,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
-from filelock import FileLock
-
 from regkit.errors import RegkitError
+from regkit.records.tracking import embedded
 from regkit.records.tracking.address import Address
 from regkit.support.secrets import scrubbed
 
@@ -54,7 +53,7 @@ def _alone(address: Address) -> Iterator[None]:
     """Two clients that build or migrate a database's tables at once break it."""
     with ExitStack() as stack:
         if address.file:
-            stack.enter_context(FileLock(address.file.with_name(f".{address.file.name}.lock")))
+            stack.enter_context(embedded.lock(address.file))
         elif address.uri.startswith("postgresql"):
             from sqlalchemy import NullPool, create_engine, text
 

@@ -34,13 +34,18 @@ def transaction(file: Path) -> Iterator[sqlite3.Connection]:
         database.execute("COMMIT")  # closing without it rolls back
 
 
+def lock(file: Path) -> FileLock:
+    """Held by whoever may build or migrate the store's tables."""
+    return FileLock(file.with_name(f".{file.name}.lock"))
+
+
 def exists(file: Path) -> bool:
     return file.is_file() and file.stat().st_size > 0
 
 
 def create(file: Path) -> None:
     file.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(file.with_name(f".{file.name}.lock")):
+    with lock(file):
         if exists(file):
             return
         with TemporaryDirectory(prefix=".", dir=file.parent, ignore_cleanup_errors=True) as scratch:

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from regkit.data.cells import read_number
+from regkit.data.cells import TRUTHS, read_number
 from regkit.data.frames import table_of
 from regkit.model.fitted import Model
 from regkit.records.models import read_model
@@ -52,7 +52,7 @@ def model_files(model: Model, source: Path, versions: dict[str, str]) -> dict[st
 def _type(model: Model, name: str) -> str:
     """MLflow turns int64 away from a double, so a column that can be whole numbers takes any."""
     if levels := model.recipe.levels.get(name):
-        words = not any(read_number(word) or word.lower() in ("true", "false") for word in levels)
+        words = not any(read_number(word) or word.lower() in TRUTHS for word in levels)
         return "string" if words else "any"
     if model.ranges is None or name not in model.recipe.features:
         return "any"

@@ -7,7 +7,8 @@ import numpy as np
 from regkit.data.generators import has_known_truth, noiseless
 from regkit.search.ledger import DIVERGED
 from regkit.search.solved import Solved
-from regkit.support.arrays import Array
+from regkit.support.arrays import Array, evenly_spread
+from regkit.terms.rows import Block
 
 MOST_POINTS = 1_500  # of the training rows, and again of the test rows
 MOST_CURVES = 10
@@ -16,7 +17,7 @@ TRUTH = -1  # in place of a trial's number
 
 
 def points(solved: Solved) -> dict[str, Any]:
-    parts = [rows.sample(MOST_POINTS) for rows in (solved.training, solved.testing) if len(rows)]
+    parts = _samples(solved)
     x, y = np.concatenate([p.x for p in parts]), np.concatenate([p.y for p in parts])
     place = solved.selected
     return {
@@ -29,10 +30,10 @@ def points(solved: Solved) -> dict[str, Any]:
 
 def curves(solved: Solved) -> dict[str, Any] | None:
     """Of a problem with one feature: the selected trial and a spread of those most like it."""
-    problem, places = solved.problem, _spread_of_trials(solved)
-    if len(problem.dataset.recipe.features) > 1 or not places:
+    problem = solved.problem
+    if len(problem.dataset.recipe.features) > 1 or not (places := _spread_of_trials(solved)):
         return None
-    seen = points(solved)["x"]
+    seen = np.concatenate([part.x for part in _samples(solved)])
     grid = np.linspace(seen.min(), seen.max(), CURVE_POINTS)
     lines: dict[int, tuple[Array, Array]] = {
         solved.first + place: (grid, solved.predictor(place)(grid[:, None])[:, 0])
@@ -44,6 +45,10 @@ def curves(solved: Solved) -> dict[str, Any] | None:
         lines[TRUTH] = x[order, 0], y[order, 0]
     xs, ys = zip(*lines.values(), strict=True)
     return {"trial": np.repeat(list(lines), CURVE_POINTS), "x": np.hstack(xs), "y": np.hstack(ys)}
+
+
+def _samples(solved: Solved) -> list[Block]:
+    return [rows.sample(MOST_POINTS) for rows in (solved.training, solved.testing) if len(rows)]
 
 
 def _spread_of_trials(solved: Solved) -> list[int]:
@@ -61,8 +66,7 @@ def _spread_of_trials(solved: Solved) -> list[int]:
     chosen = set()
     for best in by_solver.values():
         places = sorted(best.values())
-        count = min(max(MOST_CURVES // len(by_solver), 1), len(places))
-        picks = np.linspace(0, len(places) - 1, count).round().astype(int)
+        picks = evenly_spread(len(places), max(MOST_CURVES // len(by_solver), 1))
         top = solved.selected if solved.selected in places else min(places, key=errors.item)
         picks[np.argmin(abs(picks - places.index(top)))] = places.index(top)
         chosen |= {places[pick] for pick in picks}
