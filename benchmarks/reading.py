@@ -8,8 +8,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.harness import Row, agree, curved, timed
-from regkit.data.files import read_table
-from regkit.settings.schema import Source
+from regkit.config.schema import Source
+from regkit.io.files import read_table
 
 
 def write_csv(path: Path, rows: int, features: int) -> Path:

@@ -8,18 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from regkit.data.frames import labelled_table, table_of
+from regkit.config import limits
+from regkit.config.schema import Run, Source, checked, lookup, section_of
 from regkit.errors import RegkitError
-from regkit.figures.catalogue import refuse_unfit
+from regkit.io.frames import labelled_table, table_of
+from regkit.linalg.basis import Basis
+from regkit.linalg.polynomial import NUMERIC, count_terms, terms_of
+from regkit.report.figures.catalogue import refuse_unfit
 from regkit.result import Result
 from regkit.search.grid import cases_of
 from regkit.search.outcome import solve
 from regkit.search.problem import pose
-from regkit.settings import limits
-from regkit.settings.schema import Run, Source, checked, lookup, section_of
 from regkit.support.arrays import Array
-from regkit.terms.basis import Basis
-from regkit.terms.polynomial import NUMERIC, count_terms, terms_of
 
 _ROW_SETTINGS = ("sample_weight", "groups", "split_column")
 
@@ -53,7 +53,7 @@ def sweep(X: Any, y: Any, **settings: Any) -> Result:
 
 def load(folder: str | os.PathLike[str]) -> Result:
     """The result that a sweep left in its folder."""
-    from regkit.records.folder import Stored
+    from regkit.store.folder import Stored
 
     return Result(Stored(Path(folder)), Path(folder))
 

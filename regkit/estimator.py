@@ -9,20 +9,20 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils.validation import check_array
 
+from regkit.config.schema import SETTINGS, Columns, Trial, Validation, checked, named_values
 from regkit.data.dataset import prepare
-from regkit.data.frames import default_names, labelled_table, table_of
 from regkit.data.splits import make_split
 from regkit.data.table import Table
 from regkit.errors import RegkitError
-from regkit.model.fitted import Model, fit_model, statistics_of
-from regkit.model.fitting import fitter_of
-from regkit.model.functions import Polynomial
+from regkit.io.frames import default_names, labelled_table, table_of
+from regkit.linalg.rows import Rows
+from regkit.models.fitted import Model, fit_model, statistics_of
+from regkit.models.fitting import fitter_of
+from regkit.models.functions import Polynomial
 from regkit.search import feasibility
 from regkit.search.grid import TRIAL_SETTINGS, trials_of
 from regkit.search.problem import with_training_levels
-from regkit.settings.schema import SETTINGS, Columns, Trial, Validation, checked, named_values
 from regkit.support.arrays import Array
-from regkit.terms.rows import Rows
 
 _UNVALIDATED = Validation(test_size=0, cv="none")
 

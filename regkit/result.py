@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from regkit.errors import RegkitError
-from regkit.figures.catalogue import orders
-from regkit.records import answer
+from regkit.report import answer
+from regkit.report.figures.catalogue import orders
 from regkit.search.outcome import Outcome
 from regkit.search.summary import Summary
 from regkit.support.lazy import lazy

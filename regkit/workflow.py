@@ -8,19 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from regkit.errors import RegkitError
-from regkit.figures import catalogue
-from regkit.figures.render import render
-from regkit.records import journal
-from regkit.records.claim import claimed
-from regkit.records.config import Request, config_of
-from regkit.records.folder import Folder, Stored
-from regkit.records.report import report
-from regkit.records.tracking import tracker
-from regkit.records.tracking.address import Address
-from regkit.records.tracking.sent import Sent
+from regkit.report.figures import catalogue
+from regkit.report.figures.render import render
+from regkit.report.page import report
 from regkit.search.grid import cases_of
 from regkit.search.outcome import Outcome, solve
 from regkit.search.problem import pose
+from regkit.store import journal
+from regkit.store.claim import claimed
+from regkit.store.config import Request, config_of
+from regkit.store.folder import Folder, Stored
+from regkit.store.tracking import tracker
+from regkit.store.tracking.address import Address
+from regkit.store.tracking.sent import Sent
 
 
 class Finished(NamedTuple):

@@ -10,7 +10,7 @@ import yaml
 from helpers import COMMAND, QUICK, ROOT, quick_run
 
 import regkit
-from regkit.settings.schema import SETTINGS
+from regkit.config.schema import SETTINGS
 
 HOUSES = "area,age,price\n" + "".join(
     f"{50 + 7 * i},{i * i % 11},{100 + 15 * i - i % 3}\n" for i in range(30)

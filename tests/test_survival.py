@@ -31,7 +31,7 @@ SABOTAGED = """
 import os, signal, sys
 from pkgutil import resolve_name
 from regkit.cli.main import console
-from regkit.records.tracking import direct
+from regkit.store.tracking import direct
 
 place, calls, sent, writer = (sys.argv.pop(1) for _ in range(4))
 owner, _, name = place.rpartition(".")
@@ -76,9 +76,9 @@ def sabotaged(*how):
     ("place", "calls", "writer"),
     [
         ("regkit.search.workers.perform", 3, "direct"),
-        ("regkit.records.sheets.write_table", 2, "direct"),
+        ("regkit.store.sheets.write_table", 2, "direct"),
         ("regkit.workflow.report", 1, "direct"),
-        ("regkit.records.tracking.direct._insert_datasets", 1, "direct"),
+        ("regkit.store.tracking.direct._insert_datasets", 1, "direct"),
         ("mlflow.MlflowClient.log_batch", 4, "client"),
         ("mlflow.MlflowClient.set_terminated", 17, "client"),
     ],

@@ -14,7 +14,7 @@ import yaml
 from helpers import COMMAND, client, runs_of
 
 import regkit
-from regkit.records.tracking import direct
+from regkit.store.tracking import direct
 
 NAMES = ["Price ($)", "cost $a$_1", "<b>x</b>", "=1+1", "${seed}", "it's", "Temp(°C)"]
 
@@ -70,7 +70,7 @@ def test_both_writers_runs_read_back_alike(monkeypatch):
         ]
 
     with monkeypatch.context() as patch:
-        patch.delattr("regkit.records.tracking.client.write")
+        patch.delattr("regkit.store.tracking.client.write")
         directly = written("a")
     monkeypatch.setitem(direct.COLUMNS, "runs", "other columns")
     monkeypatch.delattr(direct, "write")
@@ -107,7 +107,7 @@ def test_paths_as_people_have_them(monkeypatch):
     monkeypatch.chdir("50%20 off?")
     result = regkit.run("dataset=Mes données (2), v=1/a b.csv", "target=y", "plots=false")
     assert [path.name for path in Path("..").iterdir()] == ["50%20 off?"]
-    from regkit.records.tracking.address import Address
+    from regkit.store.tracking.address import Address
 
     store = client(Address.of(None).uri)
     assert [file.path for file in store.list_artifacts(result.trials.run_id[0])] == ["weights.csv"]

@@ -4,8 +4,8 @@ import textwrap
 from collections.abc import Iterator
 
 from regkit.cli.library import Library
-from regkit.settings.schema import SECTIONS
-from regkit.settings.values import spelled
+from regkit.config.schema import SECTIONS
+from regkit.config.values import spelled
 
 USAGE = """\
 regkit runs regression sweeps, and says which model to pick.

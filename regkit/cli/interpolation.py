@@ -7,8 +7,8 @@ from typing import Any
 
 from regkit.cli import compose
 from regkit.cli.overrides import Values, values_of
+from regkit.config.schema import SETTINGS, Run
 from regkit.errors import RegkitError
-from regkit.settings.schema import SETTINGS, Run
 
 
 def interpolated(values: Values) -> Iterator[Values]:

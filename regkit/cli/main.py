@@ -14,14 +14,14 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from regkit.cli.library import Library
 from regkit.cli.overrides import typed_settings, values_of
+from regkit.config.schema import checked
 from regkit.errors import RegkitError
-from regkit.settings.schema import checked
 from regkit.support.secrets import redacted
 from regkit.support.version import __version__
 
 if TYPE_CHECKING:
-    from regkit.records.config import Request
     from regkit.result import Result
+    from regkit.store.config import Request
 
 REFUSED, INTERRUPTED = 2, 130
 
@@ -140,7 +140,7 @@ def _resume(arguments: Sequence[str]) -> int:
     options = _Parser("resume", "folder").parse_args(arguments)
     changes = _allowed(options.settings, "n_jobs", "cluster", "tracking_uri", "name")
     from regkit.cli import sweeping
-    from regkit.records.config import read_config, request_of, with_run
+    from regkit.store.config import read_config, request_of, with_run
 
     return sweeping.execute(
         with_run(request_of(read_config(options.folder), options.folder), changes)
@@ -170,8 +170,8 @@ def _ui(arguments: Sequence[str]) -> int:
     parser = _Parser("ui")
     parser.add_argument("-p", "--port", type=int)
     options = parser.parse_intermixed_args(arguments)
-    from regkit.records.tracking.address import Address
-    from regkit.records.tracking.ui import serve
+    from regkit.store.tracking.address import Address
+    from regkit.store.tracking.ui import serve
 
     if not (address := Address.of(_allowed(options.settings, "tracking_uri").get("tracking_uri"))):
         raise RegkitError("tracking_uri=none has nothing to show. Name a store.")

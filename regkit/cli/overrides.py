@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from regkit.config import limits
+from regkit.config.schema import SETTINGS, Run, lookup
 from regkit.errors import RegkitError
-from regkit.settings import limits
-from regkit.settings.schema import SETTINGS, Run, lookup
 from regkit.support.secrets import redacted
 
 Typed = dict[str, str | None]  # None removes what a study set

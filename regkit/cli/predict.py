@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regkit.data.files import read_table
-from regkit.records.models import find_model, read_model
-from regkit.settings.schema import Source, section_of
+from regkit.config.schema import Source, section_of
+from regkit.io.files import read_table
+from regkit.store.models import find_model, read_model
 from regkit.support.arrays import Array
 from regkit.support.text import inert
 

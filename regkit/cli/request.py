@@ -14,9 +14,9 @@ from regkit.cli.interpolation import interpolated
 from regkit.cli.library import Library
 from regkit.cli.overrides import Typed, Values, values_in_yaml, values_of
 from regkit.cli.study import Study
+from regkit.config.schema import SETTINGS, Columns, Run, checked, lookup, section_of
 from regkit.errors import RegkitError, suggestion
-from regkit.records.config import Request
-from regkit.settings.schema import SETTINGS, Columns, Run, checked, lookup, section_of
+from regkit.store.config import Request
 from regkit.support.secrets import redacted
 
 DEFAULT_DATASET = "sine"

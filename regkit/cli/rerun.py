@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from regkit.errors import counted, listing
-from regkit.records.config import changed_data, read_config, request_of, versions, with_run
-from regkit.records.folder import Stored
 from regkit.search.grid import cases_of
 from regkit.search.outcome import solve
 from regkit.search.problem import pose
+from regkit.store.config import changed_data, read_config, request_of, versions, with_run
+from regkit.store.folder import Stored
 
 RELATIVE = 1e-7  # other processors round differently
 OF_TYPICAL = 1e-9  # of a column's median size: what is smaller is rounding noise

@@ -6,8 +6,8 @@ from pathlib import Path
 from regkit.cli.compose import Node, read_yaml
 from regkit.cli.library import Library
 from regkit.cli.overrides import Values, values_in_yaml, values_of
+from regkit.config.schema import lookup
 from regkit.errors import RegkitError, suggestion
-from regkit.settings.schema import lookup
 
 
 @dataclass(frozen=True)

@@ -5,15 +5,15 @@ import sys
 from contextlib import suppress
 from typing import Any
 
-from regkit.records.config import Request, dumped
-from regkit.settings.schema import SETTINGS, named_values
-from regkit.settings.values import plain
+from regkit.config.schema import SETTINGS, named_values
+from regkit.config.values import plain
+from regkit.store.config import Request, dumped
 from regkit.support.secrets import redacted
 
 
 def execute(request: Request) -> int:
     from regkit import workflow
-    from regkit.records import answer
+    from regkit.report import answer
 
     def say(*lines: str) -> None:
         with suppress(BrokenPipeError):  # the records matter more than a reader that has left

@@ -1,1 +1,1 @@
-"""From files, frames and generators to a table; from its columns to a matrix; splits."""
+"""A typed table as matrices: the roles of its columns, levels, formulas, lags and splits."""

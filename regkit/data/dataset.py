@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regkit.config import limits
+from regkit.config.schema import Columns
 from regkit.data.recipe import Recipe
 from regkit.data.roles import write_recipe
 from regkit.data.table import Table, Text
 from regkit.errors import RegkitError, counted, suggestion
-from regkit.settings import limits
-from regkit.settings.schema import Columns
+from regkit.linalg.rows import Observations, block_size
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
-from regkit.terms.rows import Observations, block_size
 
 PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "test": 2}
 

@@ -9,9 +9,9 @@ import numpy as np
 from regkit.data.formulas import Formula
 from regkit.data.table import Table, same_word
 from regkit.errors import RegkitError, counted, listing
+from regkit.linalg.polynomial import NUMERIC, Kinds
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
-from regkit.terms.polynomial import NUMERIC, Kinds
 
 
 @dataclass(frozen=True)

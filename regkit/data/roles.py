@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regkit.data import cells
+from regkit.config import limits
+from regkit.config.schema import Columns
 from regkit.data.formulas import Formula
 from regkit.data.recipe import Recipe
 from regkit.data.table import Table, Text
 from regkit.errors import RegkitError, listing
-from regkit.settings import limits
-from regkit.settings.schema import Columns
+from regkit.io import cells
 
 _IDENTIFIER = re.compile(r"(?i:id|index|row|no\.?|#|unnamed: ?\d+|.*[_ .]id)|.*[a-z](Id|ID)")
 

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regkit.config.schema import Validation
 from regkit.data.dataset import PARTS, Dataset
 from regkit.errors import RegkitError, counted
-from regkit.settings.schema import Validation
+from regkit.linalg.rows import Spans
 from regkit.support.arrays import Array
-from regkit.terms.rows import Spans
 
 HOLDOUT_SHARE = 0.25  # of the training rows
 

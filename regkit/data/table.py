@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from regkit.data import cells
 from regkit.errors import RegkitError, listing, suggestion
+from regkit.io import cells
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 

@@ -1,1 +1,1 @@
-"""What a sweep leaves behind: its folder, its report and its MLflow runs."""
+"""Stored MLflow models name `regkit.records.tracking.pyfunc` as their loader."""

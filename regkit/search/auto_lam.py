@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from regkit.config.schema import Trial
+from regkit.config.trial import l1_share, preparation
 from regkit.errors import RegkitError
-from regkit.model.fitting import Fitter, Pool
-from regkit.settings.schema import Trial
-from regkit.settings.trial import l1_share, preparation
+from regkit.linalg.design import Design
+from regkit.models.fitting import Fitter, Pool
 from regkit.support.threads import single_threaded_blas
-from regkit.terms.design import Design
 
 GRID_SIZE = 30
 

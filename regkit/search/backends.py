@@ -8,12 +8,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from regkit.config.schema import Run
 from regkit.errors import RegkitError
 from regkit.search.ledger import Piece
 from regkit.search.plan import Task
 from regkit.search.problem import Problem
 from regkit.search.scoring import perform
-from regkit.settings.schema import Run
 from regkit.support.threads import in_threads, single_threaded_blas, worker_count
 
 THREADS_PAY_FROM = 0.03  # estimated seconds in all...

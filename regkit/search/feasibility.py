@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
+from regkit.config import limits
+from regkit.config.schema import Trial, Validation
 from regkit.data.dataset import Dataset
 from regkit.data.splits import Split, size
 from regkit.errors import RegkitError, counted
-from regkit.settings import limits
-from regkit.settings.schema import Trial, Validation
+from regkit.linalg.polynomial import count_terms
+from regkit.linalg.segments import MOST_SEGMENTS
 from regkit.solvers import solver_named
-from regkit.terms.polynomial import count_terms
-from regkit.terms.segments import MOST_SEGMENTS
 
 WORKING_COPIES = 10  # of a factor: scaled, balanced and decomposed, on two workers
 

@@ -7,9 +7,9 @@ from math import prod
 from operator import attrgetter
 from typing import Any
 
+from regkit.config import limits
+from regkit.config.schema import SECTIONS, Columns, Source, Trial, Validation, section_of
 from regkit.errors import RegkitError, listing
-from regkit.settings import limits
-from regkit.settings.schema import SECTIONS, Columns, Source, Trial, Validation, section_of
 from regkit.solvers import REGISTRY, Solver, solver_named
 
 Grid = Mapping[str, Sequence[Any]]  # checked values; a setting that is not swept has one

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.model.history import History
+from regkit.models.history import History
 from regkit.search.problem import Problem
 from regkit.solvers.base import STATUSES
 from regkit.support.arrays import Array

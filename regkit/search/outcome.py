@@ -7,7 +7,8 @@ from typing import TypeVar
 import numpy as np
 import pandas as pd
 
-from regkit.model.fitted import Model
+from regkit.config.schema import Run
+from regkit.models.fitted import Model
 from regkit.search import workers
 from regkit.search.exhibits import EXHIBITS
 from regkit.search.ledger import Ledger, Piece
@@ -15,7 +16,6 @@ from regkit.search.problem import Problem, with_outer
 from regkit.search.solved import Solved
 from regkit.search.summary import Summary, summaries
 from regkit.search.tables import TABLES
-from regkit.settings.schema import Run
 from regkit.support.lazy import lazy
 from regkit.support.threads import single_threaded_blas
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regkit.config.schema import Trial
+from regkit.config.trial import is_least_squares
 from regkit.search.grid import TRIAL_SETTINGS
 from regkit.search.ledger import MISSING, Ledger
 from regkit.search.problem import Problem
-from regkit.settings.schema import Trial
-from regkit.settings.trial import is_least_squares
 
 LONGEST_TASK = 0.25  # estimated seconds, as are all the costs here
 CALL = 2e-4  # Python's share of one call of a solver

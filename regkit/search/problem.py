@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
+from regkit.config.schema import Columns, Source, Trial
 from regkit.data.dataset import Dataset, prepare
-from regkit.data.generators import generate
 from regkit.data.splits import Fold, Split, make_split, outer_splits, size
 from regkit.data.table import Table
-from regkit.model.fitting import Fitter, Pool
+from regkit.io.generators import generate
+from regkit.linalg.polynomial import count_terms
+from regkit.models.fitting import Fitter, Pool
 from regkit.search import feasibility
 from regkit.search.auto_lam import with_auto_lams
 from regkit.search.grid import Case, distinct, refuse_too_many_trials
-from regkit.settings.schema import Columns, Source, Trial
 from regkit.solvers import Solver, solver_named
 from regkit.support.lazy import lazy
-from regkit.terms.polynomial import count_terms
 
 
 @dataclass(eq=False)
@@ -94,7 +94,7 @@ def _loader(
     def read(source: Source, seed: int) -> Table:
         if not source.path:
             return generate(source, seed)
-        from regkit.data.files import read_table
+        from regkit.io.files import read_table
 
         named = [c.columns for c in cases if c.source == source]
         wanted = {name for c in named for name in (*(c.target or ()), *(c.features or ()))}

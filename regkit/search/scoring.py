@@ -5,13 +5,13 @@ from functools import cache, partial
 
 import numpy as np
 
-from regkit.model.fitting import Fit, Fitter
-from regkit.model.history import held_errors_by_epoch, history_of, thinned
-from regkit.model.statistics import errors_and_freedom, leave_one_out_residuals
+from regkit.config.schema import Trial
+from regkit.models.fitting import Fit, Fitter
+from regkit.models.history import held_errors_by_epoch, history_of, thinned
+from regkit.models.statistics import errors_and_freedom, leave_one_out_residuals
 from regkit.search.ledger import DIVERGED, FAILED, OK, Piece
 from regkit.search.plan import Batch, Task
 from regkit.search.problem import Problem
-from regkit.settings.schema import Trial
 from regkit.solvers.base import STATUSES
 
 _CODES = {status: code for code, status in enumerate(STATUSES)}

@@ -6,10 +6,13 @@ from functools import partial
 
 import numpy as np
 
-from regkit.model.fitted import Model, fit_model
-from regkit.model.fitting import Fit, Fitter, weighted_squares
-from regkit.model.intervals import Residuals
-from regkit.model.statistics import r_squared
+from regkit.linalg.basis import Basis
+from regkit.linalg.polynomial import terms_of
+from regkit.linalg.rows import Rows, block_size
+from regkit.models.fitted import Model, fit_model
+from regkit.models.fitting import Fit, Fitter, weighted_squares
+from regkit.models.intervals import Residuals
+from regkit.models.statistics import r_squared
 from regkit.search.ledger import Ledger, Place
 from regkit.search.problem import Problem
 from regkit.search.scores import Scores, selected, variance_of
@@ -17,9 +20,6 @@ from regkit.search.verdicts import leaves_structure, verdicts
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 from regkit.support.threads import single_threaded_blas
-from regkit.terms.basis import Basis
-from regkit.terms.polynomial import terms_of
-from regkit.terms.rows import Rows, block_size
 
 
 class Solved:

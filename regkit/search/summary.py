@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.model.fitted import statistics_of
-from regkit.model.statistics import r_squared
+from regkit.config.schema import Trial
+from regkit.config.values import shown
+from regkit.models.fitted import statistics_of
+from regkit.models.statistics import r_squared
 from regkit.search import wording
 from regkit.search.grid import by_setting, read_by
 from regkit.search.problem import Problem
 from regkit.search.solved import Solved
 from regkit.search.trials_table import problem_settings
-from regkit.settings.schema import Trial
-from regkit.settings.values import shown
 
 
 @dataclass(frozen=True)

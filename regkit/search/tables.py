@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.model.functions import Polynomial
-from regkit.model.history import at_epochs
+from regkit.linalg.polynomial import terms_of
+from regkit.models.functions import Polynomial
+from regkit.models.history import at_epochs
 from regkit.search.ledger import DIVERGED
 from regkit.search.solved import Solved
 from regkit.search.trials_table import Columns, trials_table
 from regkit.support.arrays import Array
-from regkit.terms.polynomial import terms_of
 
 
 def _coefficients(solved: Solved) -> Iterator[Columns]:

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regkit.config.schema import named_values
+from regkit.config.trial import is_least_squares
+from regkit.config.values import spelled
 from regkit.data.splits import way_of
-from regkit.model.statistics import likelihood
+from regkit.models.statistics import likelihood
 from regkit.search.grid import TRIAL_SETTINGS, by_setting, read_by
 from regkit.search.ledger import DIVERGED
 from regkit.search.problem import Problem
 from regkit.search.solved import Solved
-from regkit.settings.schema import named_values
-from regkit.settings.trial import is_least_squares
-from regkit.settings.values import spelled
 from regkit.solvers.base import STATUSES
 
 Columns = dict[str, Any]

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from regkit.config.schema import Trial
+from regkit.linalg.rows import Rows
 from regkit.search.scores import EXACT, Scores
-from regkit.settings.schema import Trial
 from regkit.support.arrays import Array, or_one
-from regkit.terms.rows import Rows
 
 NEAR = 1.25  # times the lowest validation error
 WIDE_GAP = 0.25  # of the target's variance

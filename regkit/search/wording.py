@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from regkit.config.values import shown
 from regkit.errors import counted, listing
-from regkit.model.fitted import Model
-from regkit.model.functions import Polynomial
+from regkit.models.fitted import Model
+from regkit.models.functions import Polynomial
 from regkit.search.ledger import DIVERGED, FAILED, NOT_CONVERGED
 from regkit.search.solved import Solved
 from regkit.search.verdicts import remedy
-from regkit.settings.values import shown
 
 LONGEST_EQUATION = 10  # terms
 MOST_EQUATIONS = 5

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
+from regkit.config.schema import Run
 from regkit.search import backends
 from regkit.search.ledger import MISSING, Ledger, Piece
 from regkit.search.plan import Task, plan
 from regkit.search.problem import Problem
 from regkit.search.scoring import failure, perform
-from regkit.settings.schema import Run
 from regkit.support.progress import progress
 from regkit.support.threads import single_threaded_blas, worker_count
 

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.settings.schema import Trial
+from regkit.config.schema import Trial
+from regkit.linalg.design import Design
 from regkit.support.arrays import Array
-from regkit.terms.design import Design
 
 STATUSES = ("ok", "not_converged", "diverged", "failed")  # from best to worst
 PENALTIES = ("ridge", "lasso", "elastic_net")

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regkit.settings.schema import Trial
-from regkit.settings.trial import l1_share, strengths_at
+from regkit.config.schema import Trial
+from regkit.config.trial import l1_share, strengths_at
+from regkit.linalg.design import Design
 from regkit.solvers import normal
 from regkit.solvers.active_set import FOLLOW_PATH
 from regkit.solvers.base import PENALTIES, Solution, Solver
 from regkit.support.arrays import EPSILON, Array, column_norms
-from regkit.terms.design import Design
 
 TOLERANCE = 1e-6  # of τ, for the optimality conditions
 SCREEN_FROM = 2**18  # entries of the design; below it, every column is in the working set

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regkit.config import limits
+from regkit.config.schema import Trial
 from regkit.errors import RegkitError
-from regkit.settings import limits
-from regkit.settings.schema import Trial
+from regkit.linalg.design import Design
+from regkit.linalg.rows import BLOCK_ELEMENTS
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import Array
-from regkit.terms.design import Design
-from regkit.terms.rows import BLOCK_ELEMENTS
 
 NEGLIGIBLE = -100.0  # an exponent; far smaller ones would be slow subnormal numbers
 

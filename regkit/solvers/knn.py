@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from regkit.config.schema import Trial
 from regkit.errors import RegkitError
-from regkit.settings.schema import Trial
+from regkit.linalg.design import Design
+from regkit.linalg.rows import block_size
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import Array
-from regkit.terms.design import Design
-from regkit.terms.rows import block_size
 
 MINKOWSKI = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regkit.settings.schema import Trial
+from regkit.config.schema import Trial
+from regkit.linalg.design import WELL_CONDITIONED, Design
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import EPSILON, Array, or_one
-from regkit.terms.design import WELL_CONDITIONED, Design
 
 MOST_TERMS_WHEN_WIDE = 2_000  # for the centred basis, which costs terms³ for each λ
 EXACT_ZERO = 1e-11

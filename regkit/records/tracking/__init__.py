@@ -1,1 +1,0 @@
-"""MLflow: `runs` says what to record, and `direct` or `client` writes it."""

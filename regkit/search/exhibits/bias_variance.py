@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from regkit.data.generators import generate, has_known_truth, noise_of, noiseless
-from regkit.model.fitting import fitter_of
+from regkit.io.generators import generate, has_known_truth, noise_of, noiseless
+from regkit.linalg.rows import Observations, Rows
+from regkit.models.fitting import fitter_of
 from regkit.search.plan import batches_of
 from regkit.search.solved import Solved
-from regkit.terms.rows import Observations, Rows
 
 DRAWS = 200
 POINTS = 400

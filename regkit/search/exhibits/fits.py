@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from regkit.data.generators import has_known_truth, noiseless
+from regkit.io.generators import has_known_truth, noiseless
+from regkit.linalg.rows import Block
 from regkit.search.ledger import DIVERGED
 from regkit.search.solved import Solved
 from regkit.support.arrays import Array, evenly_spread
-from regkit.terms.rows import Block
 
 MOST_POINTS = 1_500  # of the training rows, and again of the test rows
 MOST_CURVES = 10

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from regkit.model.statistics import likelihood
+from regkit.config.trial import strengths
+from regkit.linalg.design import Design
+from regkit.models.statistics import likelihood
 from regkit.search.solved import Solved
-from regkit.settings.trial import strengths
 from regkit.support.arrays import Array, column_norms, or_one
-from regkit.terms.design import Design
 
 MOST_COSINES = 6
 

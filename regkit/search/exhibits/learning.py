@@ -7,12 +7,12 @@ import numpy as np
 
 from regkit.data.splits import size, with_few_folds
 from regkit.errors import RegkitError
-from regkit.model.fitting import Fitter, Pool
-from regkit.model.statistics import fitted_errors
+from regkit.linalg.rows import Spans
+from regkit.models.fitting import Fitter, Pool
+from regkit.models.statistics import fitted_errors
 from regkit.search.ledger import DIVERGED
 from regkit.search.plan import cost
 from regkit.search.solved import Solved
-from regkit.terms.rows import Spans
 
 SIZES = 20
 FEWER_SIZES = 6

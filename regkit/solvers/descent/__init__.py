@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from regkit.settings.schema import Trial
+from regkit.config.schema import Trial
 from regkit.solvers.base import LINEAR_SETTINGS, PENALTIES, Solver
 from regkit.solvers.descent.course import batch_rows, most_epochs
 from regkit.solvers.descent.epochs import solve

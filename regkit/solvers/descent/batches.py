@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regkit.linalg.design import Design
+from regkit.linalg.rows import Block, block_size
 from regkit.solvers.descent.landscape import Landscape
 from regkit.support.arrays import Array
-from regkit.terms.design import Design
-from regkit.terms.rows import Block, block_size
 
 KEPT_ELEMENTS = 2**23  # a larger Φ is expanded anew in every epoch
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.settings.schema import Trial
-from regkit.settings.trial import strengths
+from regkit.config.schema import Trial
+from regkit.config.trial import strengths
 from regkit.support.arrays import Array
 
 CLOSE = 0.02  # a relative gradient at which the weights are right to a few per cent

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from regkit.settings.schema import Trial
-from regkit.settings.trial import strengths
+from regkit.config.schema import Trial
+from regkit.config.trial import strengths
+from regkit.linalg.design import Design
 from regkit.solvers.base import Solution, Trace, kept_counts
 from regkit.solvers.descent.batches import Batches
 from regkit.solvers.descent.course import Course, Curvature, batch_rows
 from regkit.solvers.descent.landscape import Landscape
 from regkit.solvers.descent.steps import TAKE_STEPS
 from regkit.support.arrays import Array
-from regkit.terms.design import Design
 
 BLOWN_UP = 1e6  # times the objective at the start
 STRETCH_WORK = 5e7  # rows × terms × lanes: Ctrl-C waits for one stretch

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from regkit.linalg.design import Design
 from regkit.support.arrays import Array, column_norms, or_one
-from regkit.terms.design import Design
 
 
 class Landscape:

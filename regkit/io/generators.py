@@ -1,0 +1,115 @@
+"""Built-in data sets. A new one is a function here, its line in GENERATORS and a file in conf/."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regkit.config import limits
+from regkit.config.schema import Source
+from regkit.data.recipe import Recipe
+from regkit.data.table import Table
+from regkit.errors import RegkitError, suggestion
+from regkit.io.frames import table_of
+from regkit.support.arrays import Array
+
+
+class Draw(NamedTuple):
+    features: dict[str, Array] | Array
+    signal: Array  # the target without noise
+
+
+@dataclass(frozen=True)
+class Generator:
+    target: str
+    draw: Callable[[Source, int, np.random.Generator], Draw]
+    noise: float  # when the data set names none
+    known_truth: bool = True  # the signal is a function of the features, and the noise is added
+
+
+def _sine(source: Source, n: int, random: np.random.Generator) -> Draw:
+    # One point in each nth of [0, 1], so that a few points still trace the whole curve.
+    x = (random.permutation(n) + random.uniform(size=n)) / n
+    return Draw(x, np.sin(2 * np.pi * x))
+
+
+def _linear(source: Source, n: int, random: np.random.Generator) -> Draw:
+    x = random.normal(size=(n, source.dimensions or 3))
+    informative = x.shape[1] if source.informative is None else source.informative
+    place = np.arange(x.shape[1])
+    return Draw(x, 1 + x @ (3 * (-1.0) ** place / (1 + place / 2) * (place < informative)))
+
+
+def _waves(source: Source, n: int, random: np.random.Generator) -> Draw:
+    x = random.uniform(-1, 1, size=(n, source.dimensions or 3))
+    return Draw(x, np.sin(2 * x).sum(axis=1) + x[:, 0] * x[:, -1])
+
+
+def _houses(source: Source, n: int, random: np.random.Generator) -> Draw:
+    area, age = np.round(random.uniform(45, 240, n)), np.round(random.uniform(0, 80, n))
+    bedrooms = np.clip(np.round(area / 45 + random.normal(0, 0.7, n)), 1, 6)
+    price = 60 + 1.8 * area + 12 * bedrooms - 0.7 * age
+    return Draw({"area": area, "bedrooms": bedrooms, "age": age}, price)
+
+
+def _temperatures(source: Source, n: int, random: np.random.Generator) -> Draw:
+    weather = np.convolve(random.normal(0, 2, n + 59), 0.75 ** np.arange(60), "valid")
+    day = np.arange(n, dtype=float)
+    return Draw({"day": day}, 12 - 8 * np.cos(2 * np.pi * day / 365.25) + weather)
+
+
+def _diabetes(source: Source, n: int, random: np.random.Generator) -> Draw:
+    from sklearn.datasets import load_diabetes
+
+    data = load_diabetes(scaled=False)
+    columns = dict(zip(data.feature_names, data.data[:n].T, strict=True))
+    return Draw(columns, data.target[:n])
+
+
+GENERATORS = {
+    "sine": Generator("y", _sine, noise=0.25),
+    "linear": Generator("y", _linear, noise=1.0),
+    "waves": Generator("y", _waves, noise=0.3),
+    "houses": Generator("price", _houses, noise=25.0),
+    "temperatures": Generator("temp", _temperatures, noise=0.5, known_truth=False),
+    "diabetes": Generator("progression", _diabetes, noise=0.0, known_truth=False),
+}
+
+
+def generator_of(source: Source) -> Generator:
+    name = source.generator or source.name
+    if name not in GENERATORS:
+        raise RegkitError(f"dataset.generator={name} is unknown. {suggestion(name, GENERATORS)}")
+    return GENERATORS[name]
+
+
+def noise_of(source: Source) -> float:
+    return generator_of(source).noise if source.noise is None else source.noise
+
+
+def generate(source: Source, seed: int | list[int], rows: int | None = None) -> Table:
+    generator, random = generator_of(source), np.random.default_rng([*np.ravel(seed), 0])
+    rows = rows or source.n or 500
+    if 8 * rows * (source.dimensions or 3) > limits.MEMORY_BYTES:
+        raise RegkitError(
+            f"dataset.n={rows} passes the limit of {limits.MEMORY_BYTES >> 30} GiB. Lower it."
+        )
+    features, signal = generator.draw(source, rows, random)
+    if isinstance(features, dict):
+        table = Table(source.name, dict(features), range(len(signal)))
+    else:
+        table = table_of(features, source.name)
+    table.columns[generator.target] = signal + random.normal(0, noise_of(source), len(signal))
+    return table
+
+
+def has_known_truth(source: Source, recipe: Recipe) -> bool:
+    generator = GENERATORS.get(source.generator or "")
+    return bool(generator and generator.known_truth and recipe.targets == [generator.target])
+
+
+def noiseless(source: Source, recipe: Recipe, rows: int, seed: int) -> tuple[Array, Array]:
+    """Fresh features, and the true values of the target there."""
+    table = generate(replace(source, noise=0.0), [seed, 4], rows)
+    return recipe.x(table), recipe.y(table)

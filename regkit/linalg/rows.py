@@ -1,0 +1,109 @@
+"""Observations, and views of some of their rows that are read a block at a time."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from regkit.linalg.polynomial import Kinds
+from regkit.support.arrays import Array
+from regkit.support.lazy import lazy
+
+Spans = tuple[tuple[int, int], ...]
+BLOCK_ELEMENTS = 2**17  # about a core's cache
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    x: Array  # (rows, features)
+    y: Array  # (rows, targets)
+    weights: Array | None
+    kinds: Kinds
+    has_gaps: bool = False  # in rows that are used, so that each fit fills them
+
+    @lazy
+    def gappy(self) -> list[int]:
+        return list(np.flatnonzero(np.isnan(self.x.sum(axis=0))))
+
+
+class Block(NamedTuple):
+    x: Array
+    y: Array
+    weights: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """The rows at some spans of `order`. They are always read in file order."""
+
+    data: Observations
+    order: Array | None  # None is the file's own
+    spans: Spans
+    fill: Array | None = None  # what stands in for a gap in each feature
+
+    @classmethod
+    def at(cls, data: Observations, index: Array | None = None) -> "Rows":
+        return cls(data, index, ((0, len(data.x if index is None else index)),))
+
+    def __len__(self) -> int:
+        return sum(stop - start for start, stop in self.spans)
+
+    @lazy
+    def index(self) -> Array:
+        pieces = [
+            np.arange(start, stop) if self.order is None else self.order[start:stop]
+            for start, stop in self.spans
+        ]
+        return np.sort(np.concatenate(pieces))
+
+    @property
+    def weight(self) -> float:
+        weights = self.data.weights
+        return len(self) if weights is None else float(weights[self.index].sum())
+
+    def take(self, positions: Array | slice = slice(None)) -> Block:
+        """The rows at these positions among this view's own."""
+        x, y, weights = self.data.x, self.data.y, self.data.weights
+        if self.order is None and len(self.spans) == 1:
+            span = slice(*self.spans[0])
+            x, y = x[span][positions], y[span][positions]
+            weights = None if weights is None else weights[span][positions]
+        else:
+            index = self.index[positions]
+            x, y = x[index], y[index]
+            weights = None if weights is None else weights[index]
+        return Block(x if self.fill is None else np.where(np.isnan(x), self.fill, x), y, weights)
+
+    def blocks(self, size: int) -> Iterator[Block]:
+        return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
+
+    def sample(self, most: int) -> Block:
+        """Evenly spread rows, found without listing them all."""
+        step = -(-len(self) // most)
+        if step == 1:
+            return self.take()
+        spread = np.concatenate([np.arange(start, stop, step) for start, stop in self.spans])
+        index = spread if self.order is None else self.order[spread]
+        return Rows(self.data, index, ((0, len(index)),), self.fill).take()
+
+    def medians(self, features: Iterable[int]) -> Array:
+        """Of these features, over the values that are there; a row counts by its weight."""
+        medians = np.zeros(self.data.x.shape[1])
+        weights = np.ones(len(self)) if self.data.weights is None else self.data.weights[self.index]
+        for feature in features:
+            values = self.data.x[self.index, feature]
+            ranked = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]
+            if len(ranked):
+                share = np.cumsum(weights[ranked])
+                middle = [share.searchsorted(share[-1] / 2, side) for side in ("left", "right")]
+                medians[feature] = values[ranked[middle]].mean()
+        return medians
+
+    def filled(self) -> "Rows":
+        """These rows with their own medians in their gaps."""
+        return replace(self, fill=self.medians(self.data.gappy)) if self.data.has_gaps else self
+
+
+def block_size(width: int) -> int:
+    return max(BLOCK_ELEMENTS // width, 32)

@@ -1,0 +1,146 @@
+"""Which figures there are, what each needs, and which suit a sweep."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, NamedTuple
+
+from regkit.errors import RegkitError, suggestion
+from regkit.io.generators import has_known_truth
+from regkit.report.figures.view import View
+from regkit.search.outcome import Outcome
+from regkit.search.problem import Problem
+
+MOST_FAMILIES = 6
+CURVE_SETTINGS = ("degree", "lam", "neighbors", "bandwidth", "l1_ratio")
+
+
+def _known_truth(problem: Problem) -> str | None:
+    known = has_known_truth(problem.case.source, problem.dataset.recipe)
+    return None if known else "needs a known truth. Use a generated data set, such as sine."
+
+
+def _two_weights(problem: Problem) -> str | None:
+    descents = [t for t in problem.trials if "lr" in problem.solvers[t.solver].reads]
+    if not descents:
+        return "needs a descent. Use solver=gd, minibatch or sgd."
+    if (fewest := min(map(problem.terms, descents), key=lambda terms: abs(terms - 2))) == 2:
+        return None
+    return (
+        f"needs two weights, an intercept and a slope, and this model has {fewest:,}."
+        " Choose one column with features=[NAME], at degree=1."
+    )
+
+
+def _terms_pass_rows(problem: Problem) -> str | None:
+    terms = max(map(problem.terms, problem.trials))
+    if terms > problem.rows and problem.whole:
+        return None
+    return (
+        f"needs validation and more terms than rows, and has {terms:,} terms for {problem.rows:,}"
+        " rows. Raise degree, or use fewer rows."
+    )
+
+
+@dataclass(frozen=True)
+class Kind:
+    module: str
+    needs: tuple[str, ...] = ()  # exhibits, without which it is left out
+    obstacle: Callable[[Problem], str | None] = lambda problem: None
+    across: bool = False  # one figure of all the problems
+    suffix: str = "png"
+
+
+KINDS = {
+    **{f"error_by_{name}": Kind("errors") for name in CURVE_SETTINGS},
+    "heatmap": Kind("errors"),
+    "error_by_target": Kind("errors"),
+    "rivals": Kind("errors"),
+    "wins": Kind("errors"),
+    "fit": Kind("fits", ("points",)),
+    "fits": Kind("fits", ("points", "curves"), across=True),
+    "residuals": Kind("fits", ("points",)),
+    "learning_curve": Kind("capacity", ("learning_curve",)),
+    "learning_curves": Kind("capacity", ("learning_curves",)),
+    "bias_variance": Kind("capacity", ("bias_variance",), _known_truth),
+    "double_descent": Kind("capacity", (), _terms_pass_rows),
+    "weights": Kind("weights"),
+    "paths": Kind("weights"),
+    "penalty_balls": Kind("weights", ("pair",)),
+    "three_views": Kind("weights", ("profile",)),
+    "loss_curves": Kind("losses"),
+    "loss_by_update": Kind("losses"),
+    "steps_to_converge": Kind("losses"),
+    "timing": Kind("losses", ("timings",), across=True),
+    "trajectories": Kind("surfaces", ("planes",), _two_weights),
+    "loss_surface": Kind("surfaces", ("planes", "points"), _two_weights),
+    "descent": Kind("surfaces", ("planes", "points"), _two_weights, suffix="gif"),
+}
+
+
+class Order(NamedTuple):
+    """One figure to draw."""
+
+    stem: str
+    name: str
+    views: list[View]
+
+    def draw(self) -> Any:
+        """A `style.Plot`, or None if the trials leave nothing to show."""
+        from regkit.report.figures.style import styled
+
+        kind, module = (
+            KINDS[self.name],
+            import_module(f"regkit.report.figures.{KINDS[self.name].module}"),
+        )
+        with styled():
+            if (setting := self.name.removeprefix("error_by_")) in CURVE_SETTINGS:
+                return module.error_by(self.views[0], setting)
+            return getattr(module, self.name)(self.views if kind.across else self.views[0])
+
+
+def refuse_unfit(problems: Sequence[Problem]) -> None:
+    for problem in problems:
+        for name in problem.case.figures:
+            if name not in KINDS:
+                raise RegkitError(f"There is no figure '{name}'. {suggestion(name, KINDS)}")
+            if why := KINDS[name].obstacle(problem):
+                study = problem.case.experiment
+                subject = f"The study {study}" if study else f"figures=[{name}]"
+                raise RegkitError(f"{subject} cannot apply to {problem.dataset.name}: it {why}")
+
+
+def orders(outcome: Outcome) -> list[Order]:
+    """With the exhibits that they need computed."""
+    views = [View(outcome, family) for family in outcome.families[:MOST_FAMILIES]]
+    found: dict[str, Order] = {}
+    for view in views:
+        number = view.summary.number
+        for name in (*view.summary.figures, *_suited(view)):
+            kind = KINDS[name]
+            stem = name if kind.across or len(views) == 1 else f"{name}_{number}"
+            if all(outcome.exhibit(need, number) is not None for need in kind.needs):
+                order = found.setdefault(stem, Order(stem, name, []))
+                order.views.extend([view] if view not in order.views else [])
+        outcome.exhibit("curves", number)  # `fit` shows them if there are any
+    return list(found.values())
+
+
+def _suited(view: View) -> Iterator[str]:
+    summary, trials = view.summary, view.own
+    if len(view.outcome.families) > 3 and summary.figures:
+        return  # a study across many problems has its own figures for that
+    curves = [name for name in CURVE_SETTINGS if name in summary.varied]
+    yield from (f"error_by_{name}" for name in curves)
+    descends = "diagnosis" in trials and trials.diagnosis.notna().any()
+    wanted = {
+        "heatmap": {"degree", "lam"} <= set(curves),
+        "rivals": bool(set(summary.varied) - set(curves)) and not (descends and summary.figures),
+        "wins": len(view.family) > 1 and len(trials) > 1,
+        "paths": "lam" in curves and trials.penalty.isin(["lasso", "elastic_net"]).any(),
+        "loss_curves": descends,
+        "error_by_target": len(summary.targets) > 1,
+        "fit": True,
+        "learning_curve": not descends or not summary.figures,
+    }
+    yield from (name for name, suits in wanted.items() if suits)

@@ -1,0 +1,1 @@
+"""What a sweep leaves behind: its folder, its checkpoint and its MLflow runs."""

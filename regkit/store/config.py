@@ -1,0 +1,144 @@
+"""config.yaml: all that it takes to run a sweep again."""
+
+import os
+import platform
+import subprocess
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import yaml
+
+from regkit.config.schema import SETTINGS, Run, checked
+from regkit.config.values import plain
+from regkit.errors import RegkitError
+from regkit.search.grid import PROBLEM_SETTINGS, TRIAL_SETTINGS, Grid
+from regkit.search.problem import Problem
+from regkit.store.tracking.address import Address
+from regkit.support.secrets import redacted
+from regkit.support.version import __version__
+
+FORMAT = 1
+PACKAGES = ("numpy", "scipy", "pandas", "numba", "joblib", "hydra-core", "mlflow")
+Config = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    grids: Sequence[Grid]
+    run: Run
+    command: str
+
+
+def config_of(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
+    run = request.run
+    return {
+        "format": FORMAT,
+        "id": uuid4().hex,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+        "command": request.command,
+        "name": run.name,
+        "tracking_uri": redacted(address.uri) if address else "none",
+        "plots": run.plots,
+        "grids": [_described(grid) for grid in request.grids],
+        "data": [{"name": p.dataset.name, "sha256": p.dataset.digest} for p in problems],
+        "versions": versions(),
+        "git": _git(),
+    }
+
+
+def versions() -> dict[str, str]:
+    own = {"regkit": __version__, "python": platform.python_version()}
+    return own | {package: version(package) for package in PACKAGES}
+
+
+def request_of(config: Config, folder: Path) -> Request:
+    def located(path: str | Path) -> Path:
+        """What lay beside a folder that has been moved has probably moved with it."""
+        moved = Path(os.path.normpath(folder.resolve() / os.path.relpath(path, config["folder"])))
+        return moved if moved.exists() else Path(path)
+
+    grids = []
+    for saved in config["grids"]:
+        values = {name: [value] for name, value in saved["settings"].items()} | saved["swept"]
+        values["dataset.path"] = [path and str(located(path)) for path in values["dataset.path"]]
+        grids.append({name: [checked(name, v) for v in own] for name, own in values.items()})
+    address = Address.recorded(config["tracking_uri"])
+    if address and address.file:
+        address = Address.of_file(located(address.file))
+    uri = address.uri if address else "none"
+    run = Run(name=config["name"], output_dir=str(folder), tracking_uri=uri, plots=config["plots"])
+    return Request(grids, run, config["command"])
+
+
+def differing_settings(old: Config, new: Config) -> list[str]:
+    """Those that change a result. Where a file lies and what it is called do not."""
+    if len(old["grids"]) != len(new["grids"]):
+        return ["experiment or dataset"]
+    names = [
+        n for n in (*PROBLEM_SETTINGS, *TRIAL_SETTINGS) if n not in ("dataset", "dataset.path")
+    ]
+
+    def values(grid: Config, name: str) -> Any:
+        return grid["swept"].get(name, [grid["settings"].get(name, SETTINGS[name].default)])
+
+    pairs = list(zip(old["grids"], new["grids"], strict=True))
+    return [name for name in names if any(values(a, name) != values(b, name) for a, b in pairs)]
+
+
+def changed_data(config: Config, problems: Sequence[Problem]) -> list[str]:
+    pairs = zip(config["data"], problems, strict=True)
+    return sorted({p.dataset.name for saved, p in pairs if saved["sha256"] != p.dataset.digest})
+
+
+def dumped(config: Config) -> str:
+    dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+    return str(yaml.dump(config, Dumper=dumper, sort_keys=False, allow_unicode=True))
+
+
+def read_config(folder: Path) -> Config:
+    try:
+        config = yaml.safe_load((folder / "config.yaml").read_bytes())
+    except (OSError, yaml.YAMLError):
+        config = None
+    if not isinstance(config, dict) or not {"format", "grids"} <= config.keys():
+        raise RegkitError(
+            f"{folder} is not a sweep's folder: it has no config.yaml of regkit's. Those are"
+            " outputs/NAME/TIME."
+        )
+    refuse_newer(config["format"], FORMAT, folder / "config.yaml")
+    return config
+
+
+def refuse_newer(found: Any, known: int, path: Path) -> None:
+    if found not in range(1, known + 1):
+        raise RegkitError(
+            f"{path} has format {found}, and this regkit reads up to {known}. Upgrade regkit."
+        )
+
+
+def _described(grid: Grid) -> Config:
+    names = ["experiment", "description", "figures", *PROBLEM_SETTINGS, *TRIAL_SETTINGS]
+    values = {n: [plain(v) for v in grid.get(n, [SETTINGS[n].default])] for n in names}
+    return {
+        "settings": {name: own[0] for name, own in values.items() if len(own) == 1},
+        "swept": {name: own for name, own in values.items() if len(own) > 1},
+    }
+
+
+def _git() -> Config | None:
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        found = subprocess.run(command, capture_output=True, text=True, timeout=5, check=True)
+    except (OSError, subprocess.SubprocessError):
+        return None
+    commit, _, dirty = found.stdout.strip().partition("-")
+    return {"commit": commit, "modified": bool(dirty)}
+
+
+def with_run(request: Request, changes: dict[str, Any]) -> Request:
+    return replace(request, run=replace(request.run, **changes))

@@ -1,0 +1,45 @@
+"""The selected models in a sweep's folder."""
+
+import json
+from pathlib import Path
+
+from regkit.errors import RegkitError
+from regkit.models import stored
+from regkit.models.fitted import Model
+from regkit.store.config import refuse_newer
+
+
+def model_file(problem: int, problems: int) -> str:
+    return "model.json" if problems == 1 else f"model_{problem}.json"
+
+
+def read_model(path: Path) -> Model:
+    try:
+        saved = json.loads(path.read_bytes())
+        refuse_newer(saved["format"], stored.FORMAT, path)
+        return stored.from_json(saved)
+    except RegkitError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError) as error:
+        raise RegkitError(
+            f"{path} is not a readable model ({error}). Run the sweep again."
+        ) from None
+
+
+def find_model(place: Path, problem: int | None) -> Path:
+    """`place` is a sweep's folder or a model's file."""
+    if place.is_file():
+        return place
+    files = {path.stem.removeprefix("model_"): path for path in place.glob("model*.json")}
+    if "model" in files and not problem:
+        return files["model"]
+    if str(problem) in files:
+        return files[str(problem)]
+    if numbers := sorted(int(key) for key in files if key.isdigit()):
+        raise RegkitError(
+            f"{place} has a model for each of the problems {numbers[0]} to {numbers[-1]}. Choose"
+            " one with --problem N; trials.csv has their settings."
+        )
+    raise RegkitError(
+        f"{place} has no model.json. Name the folder of a finished sweep that selected a trial."
+    )

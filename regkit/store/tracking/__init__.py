@@ -1,0 +1,1 @@
+"""MLflow: `runs` says what to record, and `direct` or `client` writes it."""

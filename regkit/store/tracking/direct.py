@@ -1,0 +1,138 @@
+"""A whole sweep into the embedded store in one transaction, without importing MLflow.
+
+The tables are not public API, so this writer stands aside unless their columns are exactly these.
+"""
+
+import sqlite3
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlparse
+from urllib.request import url2pathname
+from uuid import uuid4
+
+from regkit.store.tracking import embedded
+from regkit.store.tracking.address import Address
+from regkit.store.tracking.artifacts import copy_files
+from regkit.store.tracking.runs import SWEEP_TAG, RunRecord, SweepRecord
+from regkit.store.tracking.sent import Sent, deleted_experiment
+from regkit.store.tracking.view import experiment_tags
+
+COLUMNS = {
+    "experiments": "experiment_id name artifact_location lifecycle_stage creation_time"
+    " last_update_time workspace",
+    "experiment_tags": "key value experiment_id",
+    "runs": "run_uuid name source_type source_name entry_point_name user_id status start_time"
+    " end_time source_version lifecycle_stage artifact_uri experiment_id deleted_time",
+    "params": "run_uuid key value",
+    "tags": "run_uuid key value",
+    "metrics": "run_uuid key value step timestamp is_nan",
+    "latest_metrics": "run_uuid key value step timestamp is_nan",
+    "datasets": "dataset_uuid experiment_id name digest dataset_source_type dataset_source"
+    " dataset_schema dataset_profile",
+    "inputs": "input_uuid source_type source_id destination_type destination_id step",
+    "input_tags": "input_uuid name value",
+}
+
+
+def can_write(file: Path, experiment: str) -> bool:
+    with embedded.transaction(file) as database:
+        for table, known in COLUMNS.items():
+            if {row[1] for row in database.execute(f"PRAGMA table_info({table})")} != set(
+                known.split()
+            ):
+                return False
+        found = _experiment(database, experiment)
+    return found is None or found[1].startswith("file://")
+
+
+def write(address: Address, sweep: SweepRecord) -> Sent | None:
+    """None if the store already has some of this sweep, which is for the client to complete."""
+    assert address.file
+    now = int(time.time() * 1000)
+    with embedded.transaction(address.file) as database:
+        ids = [sweep.id, *(f"{sweep.id[:24]}{i:08x}" for i in range(len(sweep.children)))]
+        query = "SELECT 1 FROM tags WHERE key = ? AND value = ?"
+        if database.execute(query, [SWEEP_TAG, sweep.id]).fetchone():
+            return None
+        found = _experiment(database, sweep.experiment)
+        experiment, location = found or _new_experiment(database, address, sweep.experiment, now)
+        runs = list(zip(ids, [sweep.parent, *sweep.children], strict=True))
+        root = Path(url2pathname(urlparse(location).path))
+        files = [sweep.files(ids[1:]), *(child.files for child in sweep.children)]
+        for run_id, own in zip(ids, files, strict=True):
+            copy_files(own, root / run_id / "artifacts")
+        _insert_runs(database, runs, experiment, location, now)
+        _insert_datasets(database, sweep, experiment)
+        tags = experiment_tags(sweep, sweep.id, now)
+        _insert(
+            database, "experiment_tags", [(*tag, experiment) for tag in tags.items()], "OR REPLACE"
+        )
+    return Sent(str(experiment), sweep.id)
+
+
+def _experiment(database: sqlite3.Connection, name: str) -> tuple[int, str] | None:
+    query = (
+        "SELECT experiment_id, artifact_location, lifecycle_stage FROM experiments"
+        " WHERE name = ? AND workspace = 'default'"
+    )
+    if not (row := database.execute(query, [name]).fetchone()):
+        return None
+    if row[2] != "active":
+        raise deleted_experiment(name, row[0])
+    return row[0], row[1]
+
+
+def _new_experiment(
+    database: sqlite3.Connection, address: Address, name: str, now: int
+) -> tuple[int, str]:
+    location = str(address.artifact_location(name))
+    _insert(database, "experiments", [(None, name, location, "active", now, now, "default")])
+    return database.execute("SELECT last_insert_rowid()").fetchone()[0], location
+
+
+def _insert_runs(
+    database: sqlite3.Connection,
+    runs: list[tuple[str, RunRecord]],
+    experiment: int,
+    location: str,
+    now: int,
+) -> None:
+    parent_id = runs[0][0]
+    rows: dict[str, list[Any]] = {
+        t: [] for t in ("runs", "params", "tags", "metrics", "latest_metrics")
+    }
+    for run_id, run in runs:
+        source = "UNKNOWN", "", "", run.tags.get("mlflow.user", "unknown")
+        home = "active", f"{location}/{run_id}/artifacts", experiment, None
+        rows["runs"].append((run_id, run.name, *source, run.status, now, now, "", *home))
+        rows["params"] += [(run_id, *param) for param in run.params.items()]
+        tags = run.all_tags(None if run_id == parent_id else parent_id)
+        rows["tags"] += [(run_id, *tag) for tag in tags.items()]
+        metrics = [(run_id, *metric, now, False) for metric in run.metrics]
+        rows["metrics"] += metrics
+        rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
+    for table, own in rows.items():
+        _insert(database, table, own)
+
+
+def _insert_datasets(database: sqlite3.Connection, sweep: SweepRecord, experiment: int) -> None:
+    query = "SELECT dataset_uuid FROM datasets WHERE experiment_id = ? AND name = ? AND digest = ?"
+    for dataset in sweep.datasets:
+        key, link = (experiment, dataset["name"], dataset["digest"]), uuid4().hex
+        details = dataset["source_type"], dataset["source"], None, dataset["profile"]
+        _insert(database, "datasets", [(uuid4().hex, *key, *details)], "OR IGNORE")
+        (dataset_id,) = database.execute(query, key).fetchone()
+        _insert(database, "inputs", [(link, "DATASET", dataset_id, "RUN", sweep.id, 0)])
+        _insert(database, "input_tags", [(link, "mlflow.data.context", "training")])
+
+
+def _insert(
+    database: sqlite3.Connection, table: str, rows: Iterable[Sequence[Any]], clause: str = ""
+) -> None:
+    names = COLUMNS[table].split()
+    slots = ", ".join("?" * len(names))
+    database.executemany(
+        f"INSERT {clause} INTO {table} ({', '.join(names)}) VALUES ({slots})", rows
+    )

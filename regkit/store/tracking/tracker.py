@@ -1,0 +1,57 @@
+"""One sweep's dealings with MLflow: a check before the work, and the sending after it."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from regkit.errors import RegkitError
+from regkit.search.outcome import Outcome
+from regkit.store.config import Config
+from regkit.store.folder import Folder
+from regkit.store.tracking import client, direct, embedded
+from regkit.store.tracking.address import Address
+from regkit.store.tracking.runs import sweep_record
+from regkit.store.tracking.sent import Sent
+
+
+def prepare(address: Address, experiment: str) -> None:
+    """Refuse a store that cannot take the sweep. A new one is built while the sweep computes."""
+    with _plain_errors(address):
+        if address.file and not embedded.exists(address.file):
+            if address.file.is_dir():
+                raise IsADirectoryError("it is a folder")
+            address.file.parent.mkdir(parents=True, exist_ok=True)
+            threading.Thread(target=_create_early, args=[address], daemon=True).start()
+        elif not (address.file and direct.can_write(address.file, experiment)):
+            client.check(address, experiment)
+
+
+def send(address: Address, outcome: Outcome, config: Config, folder: Folder) -> Sent:
+    sweep, sent = sweep_record(outcome, config, folder), None
+    with _plain_errors(address):
+        if address.file:
+            embedded.create(address.file)
+            if direct.can_write(address.file, sweep.experiment):
+                embedded.follow_move(address.file)
+                sent = direct.write(address, sweep)
+    sent = sent or client.write(address, sweep)
+    folder.write("mlflow.json", json.dumps(sent._asdict()))
+    return sent
+
+
+def _create_early(address: Address) -> None:
+    assert address.file
+    with suppress(Exception):  # `send` tries again, and reports
+        embedded.create(address.file)
+
+
+@contextmanager
+def _plain_errors(address: Address) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.Error, OSError) as error:
+        raise RegkitError(
+            f"Cannot use the MLflow store {address}: {error}. Mend it, or set tracking_uri."
+        ) from None
