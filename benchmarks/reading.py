@@ -10,6 +10,7 @@ from pyarrow import csv
 from benchmarks.harness import Row, agree, curved, timed
 from regkit.config.schema import Source
 from regkit.io.files import read_table
+from regkit.io.reading import Reading
 
 
 def write_csv(path: Path, rows: int, features: int) -> Path:
@@ -20,7 +21,7 @@ def write_csv(path: Path, rows: int, features: int) -> Path:
 
 def rows() -> Iterator[Row]:
     path = write_csv(Path("big.csv"), 5_800_000, 8)
-    mine = timed(lambda: read_table(path, Source()).numbers("y"))
+    mine = timed(lambda: read_table(path, Reading(path.name, Source())).numbers("y"))
     peer = timed(lambda: pd.read_csv(path, engine="pyarrow").y)
     agree(mine.answer, peer.answer, 0)
     job = f"Read a CSV file of {path.stat().st_size / 1e9:.1f} GB"

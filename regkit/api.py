@@ -11,9 +11,10 @@ import numpy as np
 from regkit.config import limits
 from regkit.config.schema import Run, Source, checked, lookup, section_of
 from regkit.errors import RegkitError
-from regkit.io.frames import labelled_table, table_of
+from regkit.io.frames import is_one_dimensional, labelled_table, table_of
 from regkit.linalg.basis import Basis
-from regkit.linalg.polynomial import NUMERIC, count_terms, terms_of
+from regkit.linalg.kinds import Kinds
+from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.report.figures.catalogue import refuse_unfit
 from regkit.result import Result
 from regkit.search.grid import cases_of
@@ -48,7 +49,7 @@ def sweep(X: Any, y: Any, **settings: Any) -> Result:
     refuse_unfit(problems)
     unused = {*roles.pop("target"), *roles.values()}
     columns = [name for name in table.given if name not in unused]
-    return Result(solve(problems, run), None, columns, flat=np.ndim(y) < 2)
+    return Result(solve(problems, run), None, columns, flat=is_one_dimensional(y))
 
 
 def load(folder: str | os.PathLike[str]) -> Result:
@@ -61,10 +62,10 @@ def load(folder: str | os.PathLike[str]) -> Result:
 def polynomial_features(X: Any, degree: int) -> Array:
     """All products of up to `degree` columns, after a leading column of ones."""
     table, degree = table_of(X), checked("degree", degree)
-    kinds = (NUMERIC,) * len(table.columns)
+    kinds = Kinds(len(table.given))
     if (count := count_terms(kinds, degree)) > limits.TERMS:
         raise RegkitError(f"degree={degree} makes {count:,} terms; the limit is {limits.TERMS:,}.")
-    x = np.column_stack([table.numbers(name) for name in table.columns])
+    x = np.column_stack([table.numbers(name) for name in table.given])
     return Basis(terms_of(kinds, degree), np.zeros(len(kinds)), np.ones(len(kinds))).expand(x)
 
 

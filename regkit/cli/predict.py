@@ -12,7 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regkit.config.schema import Source, section_of
+from regkit.data.columns import Labels
 from regkit.io.files import read_table
+from regkit.io.reading import Reading
+from regkit.models.prediction import date_column, predict_table, remarks
 from regkit.store.models import find_model, read_model
 from regkit.support.arrays import Array
 from regkit.support.text import inert
@@ -24,30 +27,41 @@ def predict(
     place: Path, file: Path, level: float | None, problem: int | None, reading: Mapping[str, Any]
 ) -> None:
     model = read_model(find_model(place, problem))
+    recipe = model.recipe
     half_widths = None if level is None else model.half_width(level)
-    table = read_table(file, section_of(Source, reading), model.recipe.needed, every_row=True)
-    x = model.features_of(table)
+    table = read_table(file, Reading.for_predicting(file.name, section_of(Source, reading), recipe))
+    predicted = predict_table(model, table)
     columns = {}
-    for t, (target, values) in enumerate(
-        zip(model.recipe.targets, model.predict(x).T, strict=True)
-    ):
+    for t, (target, values) in enumerate(zip(recipe.targets, predicted.values.T, strict=True)):
         columns[target] = values
         if half_widths is not None:
             columns[f"{target}_lower"] = values - half_widths[t]
             columns[f"{target}_upper"] = values + half_widths[t]
-    for remark in model.remarks(table, x):
+    for remark in (*table.notes, *predicted.warnings, *remarks(model, table, predicted)):
         print(f"note: {remark}", file=sys.stderr)
-    _write(columns, len(x))
+    dates = {name: table.labels(name) for name in [date_column(recipe, table)] if name}
+    _write(dates, columns, len(table))
 
 
-def _write(columns: dict[str, Array], rows: int) -> None:
-    csv.writer(header := io.StringIO(), lineterminator="\n").writerow(map(inert, columns))
-    sys.stdout.buffer.write(header.getvalue().encode())
-    empty = '""' if len(columns) == 1 else ""  # readers skip a line with nothing on it
+def _write(labels: dict[str, Labels], numbers: dict[str, Array], rows: int) -> None:
+    sys.stdout.buffer.write(_line([*labels, *numbers]).encode() + b"\n")
+    texts = [
+        pa.array([*(_line([value]) for value in own.values), ""]).take(
+            own.codes % (len(own.values) + 1)
+        )
+        for own in labels.values()
+    ]
+    empty = '""' if len(labels) + len(numbers) == 1 else ""  # readers skip an empty line
     for start in range(0, rows, ROWS_AT_ONCE):
-        parts = (values[start : start + ROWS_AT_ONCE] for values in columns.values())
-        cells = [
+        parts = (values[start : start + ROWS_AT_ONCE] for values in numbers.values())
+        cells = [text[start : start + ROWS_AT_ONCE] for text in texts]
+        cells += [
             pa.array(p, mask=~np.isfinite(p)).cast(pa.string()).fill_null(empty) for p in parts
         ]
         lines = pc.binary_join_element_wise(*cells, ",").to_pylist()
         sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
+
+
+def _line(cells: list[str]) -> str:
+    csv.writer(line := io.StringIO(), lineterminator="").writerow(map(inert, cells))
+    return line.getvalue()

@@ -6,4 +6,3 @@ COEFFICIENTS = 50_000_000  # trials × terms × targets
 FOLD_SCORES = 200_000_000  # trials × folds × targets
 MEMORY_BYTES = 16 * 2**30
 KERNEL_ROWS = 50_000
-LEVELS = 100  # of a text column that `categorical` does not name

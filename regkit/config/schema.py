@@ -29,6 +29,13 @@ class Source:
     decimal: str | None = setting(None, choice("point", "comma"), "The file's decimal mark.")
     header: bool | None = setting(None, kinds.FLAG, "Whether the file has a row of names.")
     sheet: str | None = setting(None, kinds.TEXT, "The workbook's sheet.")
+    encoding: str | None = setting(
+        None, kinds.ENCODING, "The file's encoding, if not UTF-8, UTF-16 or Windows-1252."
+    )
+    na_values: tuple[str, ...] | None = setting(
+        None, kinds.MARKS, "Further marks of a missing value, such as [-200,':']."
+    )
+    day_first: bool | None = setting(None, kinds.FLAG, "Whether 01/02/2024 is in February.")
 
 
 @dataclass(frozen=True)
@@ -47,11 +54,19 @@ class Columns:
     )
     lags: int | None = setting(None, whole(1), "Predict from this many past values of a series.")
     horizon: int = setting(1, whole(1), "How many next values to predict under lags.")
+    time_column: str | None = setting(
+        None, kinds.COLUMN, "Orders the rows under lags and split=time; by default, the dates."
+    )
     max_terms: int | None = setting(
         None, whole(2), "Lower any degree that would make more terms than this."
     )
     missing: str = setting("drop", choice("drop", "median"), "What to do with gaps in features.")
     sample_weight: str | None = setting(None, kinds.COLUMN, "A column of row weights.")
+    weight_kind: str = setting(
+        "relative",
+        choice("relative", "count"),
+        "For standard errors: weights of any scale, or counts of repeated rows.",
+    )
     groups: str | None = setting(None, kinds.COLUMN, "A column whose groups stay together.")
     split_column: str | None = setting(None, kinds.COLUMN, "A column of train, val and test.")
 

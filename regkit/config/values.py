@@ -1,5 +1,6 @@
 """The kinds of value that settings take. Each checks a value and gives its canonical form."""
 
+import codecs
 import math
 import os
 from collections.abc import Callable, Iterable, Mapping
@@ -72,6 +73,19 @@ def _names(value: Any) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(_text, value if several else [value])))
 
 
+def _marks(value: Any) -> tuple[str, ...]:
+    several = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
+    return _names([str(v) if isinstance(v, float) else v for v in (value if several else [value])])
+
+
+def _encoding(value: Any) -> str:
+    try:
+        "".encode(value)  # which refuses codecs that are not for text, such as base64
+        return codecs.lookup(value).name
+    except LookupError:
+        raise ValueError from None
+
+
 def _formulas(value: Any) -> tuple[tuple[str, str], ...]:
     return tuple((_text(name), _text(formula)) for name, formula in dict(value).items())
 
@@ -120,6 +134,8 @@ FLAG = Kind("true or false", _flag)
 TEXT = Kind("text", _text, "text")
 COLUMN = Kind("a column's name", _text, "name")
 NAMES = Kind("a name or a list of names", _names, "names")
+MARKS = Kind("a list of marks such as [-200,':']", _marks, "names")
+ENCODING = Kind("the name of an encoding, such as cp1251 or shift_jis", _encoding, "name")
 FORMULAS = Kind("a mapping such as {area:'frontage*depth'}", _formulas, "mapping")
 FOLDS = Kind("a number of folds from 2 up", _folds).otherwise("loo", "holdout", "none")
 OUTER_FOLDS = Kind("a number of folds from 2 up, or true", _outer_folds)

@@ -1,34 +1,36 @@
 """How a table's columns become features. A model keeps its recipe to repeat it on new rows."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from regkit.data.categories import MISSING_LEVEL, UNSEEN, Category
+from regkit.data.columns import GAP
 from regkit.data.formulas import Formula
-from regkit.data.table import Table, same_word
+from regkit.data.table import Notation, Table
 from regkit.errors import RegkitError, counted, listing
-from regkit.linalg.polynomial import NUMERIC, Kinds
+from regkit.linalg.kinds import Indicators, Kinds
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
+
+LARGEST_VALUE = 1e150  # its square is still finite
 
 
 @dataclass(frozen=True)
 class Recipe:
     inputs: tuple[str, ...]  # columns and derived columns, in order
     outputs: tuple[str, ...]
-    levels: dict[str, tuple[str, ...]]  # of the text inputs; the first has no indicator
-    derived: dict[str, str]
+    derived: dict[str, str] = field(default_factory=dict)
+    categories: dict[str, Category] = field(default_factory=dict)  # by input
+    dates: Sequence[str] = ()  # columns that are used as their days since 1970
     lags: int | None = None
     horizon: int = 1
     series: str | None = None  # under lags, the column that tells one series from another
-
-    @classmethod
-    def from_json(cls, saved: dict[str, Any]) -> "Recipe":
-        levels = {name: tuple(words) for name, words in saved["levels"].items()}
-        tuples = {key: tuple(saved[key]) for key in ("inputs", "outputs")}
-        return cls(**{**saved, **tuples, "levels": levels})
+    time: str | None = None  # the column that orders the rows
+    day_first: bool | None = None  # how its dates were read
+    notation: Notation = field(default_factory=Notation)
+    uses_every_column: bool = False  # of the table, but for the targets
 
     @property
     def targets(self) -> list[str]:
@@ -38,11 +40,27 @@ class Recipe:
 
     @lazy
     def features(self) -> list[str]:
-        return [name for name, _ in self._features()]
+        if not self.categories and not self.lags:
+            return list(self.inputs)
+        features = []
+        for name, lag in self._lagged_inputs():
+            label = f"{name}_lag{lag + 1}" if self.lags else name
+            if name in self.categories:
+                features += [f"{label}={level}" for level in self.categories[name].names[1:]]
+            else:
+                features.append(label)
+        return features
 
     @lazy
     def kinds(self) -> Kinds:
-        return tuple(kind for _, kind in self._features())
+        groups, start = [], 0
+        for name, _ in self._lagged_inputs() if self.categories else ():
+            category = self.categories.get(name)
+            stop = start + (len(category.levels) - 1 if category else 1)
+            if category and stop > start:
+                groups.append(Indicators(start, stop, tuple(category.counts)))
+            start = stop
+        return Kinds(len(self.features), tuple(groups))
 
     @property
     def needed(self) -> list[str]:
@@ -50,24 +68,16 @@ class Recipe:
         names = [source for name in self.inputs for source in self.sources(name)]
         return list(dict.fromkeys(names + ([self.series] if self.series else [])))
 
+    @property
+    def needed_as_numbers(self) -> list[str]:
+        numeric = (name for name in self.inputs if name not in self.categories)
+        return [s for name in numeric for s in self.sources(name) if s not in self.dates]
+
     def sources(self, name: str) -> list[str]:
+        """The table's own columns behind a column or a derived one."""
         if name not in self.derived:
             return [name]
         return [s for used in Formula(name, self.derived[name]).columns for s in self.sources(used)]
-
-    def _features(self) -> Iterator[tuple[str, int]]:
-        if not self.levels and not self.lags:
-            yield from ((name, NUMERIC) for name in self.inputs)
-            return
-        for number, (name, lag) in enumerate(self._columns()):
-            label = f"{name}_lag{lag + 1}" if self.lags else name
-            if name in self.levels:
-                yield from ((f"{label}={level}", number) for level in self.levels[name][1:])
-            else:
-                yield label, NUMERIC
-
-    def _columns(self) -> Iterator[tuple[str, int]]:
-        return ((name, lag) for name in self.inputs for lag in range(self.lags or 1))
 
     def numbers(self, table: Table, name: str) -> Array:
         """A column or derived column. Arithmetic that has no answer gives infinity, not a gap."""
@@ -80,82 +90,91 @@ class Recipe:
 
     def x(self, table: Table) -> Array:
         """(rows, features), with NaN for gaps. Under lags, row i is the window that ends there."""
-        if table.block and table.block[0] == self.inputs and not (self.lags or self.levels):
+        if table.block and table.block[0] == self.inputs and not (self.lags or self.categories):
             return table.block[1]
         columns: list[Array] = []
         for name in self.inputs:
-            own = (
-                self._indicators(table, name)
-                if name in self.levels
-                else [self.numbers(table, name)]
-            )
-            for lag in range(self.lags or 1):
-                columns += [self.moved(table, values, -lag) for values in own]
+            if name in self.categories:
+                values = self.categories[name].indicators(self.level_codes(table, name))
+            else:
+                values = self.numbers(table, name)[:, None]
+            columns += [self.shift(table, values, -lag) for lag in range(self.lags or 1)]
         return _side_by_side(columns, len(table))
 
     def y(self, table: Table) -> Array:
         steps = range(1, self.horizon + 1) if self.lags else [0]
-        outputs = [self.numbers(table, name) for name in self.outputs]
-        return _side_by_side([self.moved(table, v, s) for v in outputs for s in steps], len(table))
+        outputs = [self.numbers(table, name)[:, None] for name in self.outputs]
+        return _side_by_side([self.shift(table, v, s) for v in outputs for s in steps], len(table))
 
-    def moved(self, table: Table, values: Array, step: int) -> Array:
+    def shift(self, table: Table, values: Array, step: int) -> Array:
         """For each row, the value `step` rows later in the same series; NaN past its ends."""
         if not step:
             return values
-        series = (
-            table.labels(table.find(self.series)).codes if self.series else np.zeros(len(table))
-        )
+        series = np.zeros(len(table))
+        if self.series:
+            series = table.labels(table.find(self.series)).codes
         order = np.argsort(series, kind="stable")
         here = np.arange(max(-step, 0), max(len(order) - max(step, 0), 0))
         here = here[series[order[here]] == series[order[here + step]]]
-        result = np.full(len(values), np.nan)
-        result[order[here]] = values[order[here + step]]
-        return result
+        shifted = np.full(values.shape, np.nan)
+        shifted[order[here]] = values[order[here + step]]
+        return shifted
 
-    def _indicators(self, table: Table, name: str) -> list[Array]:
-        codes = self._level_numbers(table, name)
-        gaps = np.where(codes == -2, np.nan, 0.0)
-        return [gaps + (codes == level) for level in range(1, len(self.levels[name]))]
+    def in_window(self, table: Table, flags: Array, ahead: bool = False) -> Array:
+        """Whether a row's window holds a flagged row; or, `ahead`, it is in a flagged window."""
+        steps = (lag if ahead else -lag for lag in range(self.lags or 1))
+        return np.asarray(np.any([self.shift(table, flags, step) == 1 for step in steps], axis=0))
 
-    def _level_numbers(self, table: Table, name: str) -> Array:
-        """Each row's place among the levels; -1 for a new level and -2 for a gap."""
-        labels = table.labels(table.find(name))
-        places = {same_word(level): place for place, level in enumerate(self.levels[name])}
-        places[""] = -2
-        return np.array([places.get(same_word(value), -1) for value in labels.values])[labels.codes]
+    def level_codes(self, table: Table, name: str) -> Array:
+        return self.categories[name].codes(table.labels(table.find(name)), table.notation.is_text)
+
+    def with_levels(
+        self, table: Table, names: Sequence[str], rows: Array, weights: Array | None, gaps: bool
+    ) -> "Recipe":
+        """With the inputs `names` as categories of the levels that these rows hold.
+
+        With `gaps`, a gap is a level too.
+        """
+        if self.lags:
+            flags = np.isin(np.arange(len(table)), rows)
+            rows, weights = np.flatnonzero(self.in_window(table, flags, ahead=True)), None
+        weights = None if weights is None else weights[rows]
+        categories = {
+            name: Category.learn(
+                table.labels(name).take(rows), weights, table.notation.is_text, gaps
+            )
+            for name in names
+        }
+        return replace(self, categories=categories)
 
     def unseen_levels(self, table: Table) -> Iterator[str]:
-        for name, levels in self.levels.items():
-            if (new := self._level_numbers(table, name) == -1).any():
-                words = table.labels(table.find(name)).take(new).values
+        for name in self.categories:
+            if (unseen := self.level_codes(table, name) == UNSEEN).any():
+                labels = table.labels(table.find(name))
+                codes = np.unique(labels.codes[unseen])
+                words = [MISSING_LEVEL if code == GAP else labels.values[code] for code in codes]
                 yield (
                     f"Column '{name}': {listing(words, 5)} did not occur in training, so"
-                    f" {counted(int(new.sum()), 'row')} counted as '{levels[0]}'."
+                    f" {counted(int(unseen.sum()), 'row')} got the average effect of its levels."
                 )
 
-    def with_levels_of(self, table: Table, rows: Array) -> "Recipe":
-        """With only the levels that these rows hold."""
-        levels = {}
-        for name, known in self.levels.items():
-            codes = self._level_numbers(table, name).astype(float)
-            windows = [self.moved(table, codes, -lag)[rows] for lag in range(self.lags or 1)]
-            places = [int(place) for place in np.unique(windows) if place >= 0]
-            levels[name] = tuple(known[place] for place in places) or known[:1]
-        return replace(self, levels=levels)
-
     def refuse_infinite(self, table: Table) -> None:
-        for name in (*self.inputs, *self.outputs):
-            if name not in self.levels and (bad := abs(self.numbers(table, name)) > 1e150).any():
+        for name in (name for name in (*self.inputs, *self.outputs) if name not in self.categories):
+            if (bad := abs(self.numbers(table, name)) > LARGEST_VALUE).any():
                 what = "the value is infinite or beyond 1e150. Correct or empty the cell."
                 if name in self.derived:
                     what = f"'{self.derived[name]}' has no finite value. Change the formula or row."
                 raise RegkitError(f"{table.where(name, int(bad.argmax()))}: {what}")
 
+    def _lagged_inputs(self) -> Iterator[tuple[str, int]]:
+        return ((name, lag) for name in self.inputs for lag in range(self.lags or 1))
 
-def _side_by_side(columns: list[Array], rows: int) -> Array:
-    matrix = np.empty((rows, len(columns)))
+
+def _side_by_side(parts: list[Array], rows: int) -> Array:
+    edges = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
+    matrix = np.empty((rows, edges[-1]))
     # A block at a time, the strided writes stay in the cache.
     for start in range(0, rows, 4096):
-        for place, column in enumerate(columns):
-            matrix[start : start + 4096, place] = column[start : start + 4096]
+        for left, right, part in zip(edges, edges[1:], parts, strict=False):
+            matrix[start : start + 4096, left:right] = part[start : start + 4096]
     return matrix

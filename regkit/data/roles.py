@@ -1,34 +1,42 @@
-"""Which columns are targets and features, and which of those are categories."""
+"""Which columns are targets and features, and which of those cannot predict anything."""
 
 import math
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from regkit.config import limits
 from regkit.config.schema import Columns
+from regkit.data.columns import Dates, Labels
 from regkit.data.formulas import Formula
 from regkit.data.recipe import Recipe
-from regkit.data.table import Table, Text
+from regkit.data.table import Table
 from regkit.errors import RegkitError, listing
-from regkit.io import cells
+from regkit.support.arrays import Array
 
+# Text is an identifier if its levels hardly repeat. Few levels are cheap, so they need fewer rows.
+FEW_LEVELS, ROWS_PER_LEVEL = 15, 2
+MANY_LEVELS, ROWS_PER_LEVEL_AMONG_MANY = 100, 5
 _IDENTIFIER = re.compile(r"(?i:id|index|row|no\.?|#|unnamed: ?\d+|.*[_ .]id)|.*[a-z](Id|ID)")
 
 
-def write_recipe(table: Table, columns: Columns) -> tuple[Recipe, list[str]]:
-    """The recipe, and a note for each column that it leaves out."""
+@dataclass(frozen=True)
+class Roles:
+    """What the settings and the columns' types say, before any row is looked at."""
+
+    recipe: Recipe  # its inputs are all the candidates, and it has no levels yet
+    categorical: frozenset[str]
+    doubtful: list[str]  # candidates that the training rows may show to be useless
+    left_out: dict[str, str]  # with the reasons
+
+
+def assign_roles(table: Table, columns: Columns, every_column: bool = False) -> Roles:
+    """With `every_column`, as for an estimator, no candidate is left out or doubted."""
     derived = _formulas(table, columns)
 
-    def find(name: str) -> str:
-        return name if name in derived else table.find(name)
+    def find(names: tuple[str, ...] | None) -> list[str]:
+        return [name if name in derived else table.find(name) for name in _rejoin(names, table)]
 
-    columns = replace(
-        columns,
-        target=_rejoined(columns.target, table),
-        features=_rejoined(columns.features, table),
-    )
     if not columns.target:
         raise RegkitError(
             f"Say which column of {table.name} to predict with target=NAME. It has"
@@ -38,81 +46,152 @@ def write_recipe(table: Table, columns: Columns) -> tuple[Recipe, list[str]]:
         raise RegkitError(
             f"horizon={columns.horizon} needs lags, the number of past values to use."
         )
-    outputs = tuple(dict.fromkeys(map(find, columns.target)))
+    outputs = tuple(dict.fromkeys(find(columns.target)))
     series = table.find(columns.groups) if columns.lags and columns.groups else None
-    recipe = Recipe((), outputs, {}, derived, columns.lags, columns.horizon, series)
-    _refuse_text_targets(table, recipe)
-    categorical = {table.find(name) for name in columns.categorical or ()}
+    recipe = Recipe((), outputs, derived, lags=columns.lags, horizon=columns.horizon, series=series)
+    _refuse_text_targets(table, outputs)
+    declared = {table.find(name) for name in _rejoin(columns.categorical, table)}
 
-    revealing = {source for name in outputs for source in recipe.sources(name)} | set(outputs)
-    chosen = columns.features is not None
-    if chosen or columns.lags:
-        names = [*(outputs if columns.lags else ()), *map(find, columns.features or ())]
+    left_out: dict[str, str] = {}
+    is_chosen = columns.features is not None or bool(columns.lags)
+    if is_chosen:
+        names = [*(outputs if columns.lags else ()), *find(columns.features)]
     else:
-        parts = columns.sample_weight, columns.groups, columns.split_column
-        taken = revealing | {table.find(name) for name in parts if name}
-        names = [name for name in table.columns if name not in taken]
-        if table.repeated:
-            names = list(map(table.find, names))
-    names = list(dict.fromkeys([*names, *(name for name in derived if name not in outputs)]))
+        names = _unassigned(table, columns, recipe)
+        left_out = {} if every_column else _not_features(table, names, declared)
+    names += [name for name in derived if name not in outputs]
+    names = [name for name in dict.fromkeys(names) if name not in left_out]
     if not columns.lags:
         _refuse_leaks(recipe, names)
 
-    inputs, levels, notes = [], {}, []
-    for name in names:
-        if name not in derived:
-            if name not in categorical and (
-                why := _useless(table, name, chosen or name in outputs)
-            ):
-                notes.append(f"Left out column '{name}': {why}.")
-                continue
-            if name in categorical or not table.is_numeric(name):
-                levels[name] = _levels(table, name)
-        inputs.append(name)
-    recipe = replace(recipe, inputs=tuple(inputs), levels=levels)
-    if not recipe.features:
-        reasons = " ".join(notes) or "Name a column that varies in features=[...]."
-        raise RegkitError(f"{table.name} has no feature to predict from. {reasons}")
-    return recipe, notes
+    own = [name for name in names if name not in derived and name not in outputs]
+    typed = [name for name in own if not isinstance(table.columns[name], np.ndarray)]
+    categorical = declared.intersection(own).union(filter(table.is_text, typed))
+    sources = (s for name in names if name not in categorical for s in recipe.sources(name))
+    dates = [name for name in sources if isinstance(table.columns.get(name), Dates)]
+    recipe = replace(recipe, inputs=tuple(names), dates=dates, notation=table.notation)
+    doubtful = [
+        name
+        for name in ([] if every_column else own)
+        if name not in declared and _is_doubtful(table, name, is_chosen)
+    ]
+    return Roles(recipe, frozenset(categorical), doubtful, left_out)
 
 
-def _rejoined(names: tuple[str, ...] | None, table: Table) -> tuple[str, ...] | None:
+def useless_columns(table: Table, names: list[str], rows: Array) -> dict[str, str]:
+    """Those of the doubtful columns that these rows show to be no features, with the reasons."""
+    reasons = {
+        name: (_useless_text if table.is_text(name) else _useless_numbers)(table, name, rows)
+        for name in names
+    }
+    return {name: why for name, why in reasons.items() if why}
+
+
+def _unassigned(table: Table, columns: Columns, recipe: Recipe) -> list[str]:
+    """Every column except the targets and their sources, weights, groups and split."""
+    parts = columns.sample_weight, columns.groups, columns.split_column
+    taken = {source for name in recipe.outputs for source in recipe.sources(name)}
+    taken |= {table.find(name) for name in parts if name} | table.added
+    names = [name for name in table.columns if name not in taken]
+    return [table.find(name) for name in names] if table.repeated else names
+
+
+def _not_features(table: Table, names: list[str], declared: set[str]) -> dict[str, str]:
+    left_out = {}
+    for name in (name for name in names if name not in declared):
+        if isinstance(table.columns[name], Dates):
+            left_out[name] = "it holds dates or times (name it in features to use it as days)"
+        elif name in table.index and not table.index.issuperset(names):
+            left_out[name] = "it is the index of the rows (name it in features to keep it)"
+    return left_out
+
+
+def _is_doubtful(table: Table, name: str, is_chosen: bool) -> bool:
+    column = table.columns[name]
+    if isinstance(column, Labels) and column.kind != "numbers":
+        return column.kind == "text"
+    if is_chosen or isinstance(column, Dates):
+        return False
+    has_gaps = table.gaps(name).any() if isinstance(column, Labels) else math.isnan(column[0])
+    return bool(has_gaps or _is_headed_like_row_numbers(table, name))
+
+
+def _is_headed_like_row_numbers(table: Table, name: str) -> bool:
+    lacks_name = name in table.unnamed and len(table.unnamed) < len(table.columns)
+    return table.notation.is_text and bool(lacks_name or _IDENTIFIER.fullmatch(name))
+
+
+def _useless_numbers(table: Table, name: str, rows: Array) -> str | None:
+    in_file_order = rows[np.argsort(np.asarray(table.row_numbers)[rows])]
+    values = table.numbers(name)[in_file_order]
+    if np.isnan(values).all():
+        return "it is empty"
+    if len(values) < 3 or not _is_headed_like_row_numbers(table, name):
+        return None
+    if (values % 1).any() or len(np.unique(values)) < len(values):
+        return None
+    # A measurement can be called NO or index too, but then it neither counts nor runs in order.
+    steps = np.diff(values)
+    counts = np.ptp(values) < len(table) or (steps > 0).all() or (steps < 0).all()
+    if counts or name in table.unnamed:
+        return "it numbers the rows (name it in features to keep it)"
+    return None
+
+
+def _useless_text(table: Table, name: str, rows: Array) -> str | None:
+    counts = table.labels(name).take(rows).counts
+    levels, filled = int(np.count_nonzero(counts)), int(counts.sum())
+    if not levels:
+        return "it is empty"
+    fewest = ROWS_PER_LEVEL_AMONG_MANY if levels > MANY_LEVELS else ROWS_PER_LEVEL
+    if levels == filled > 3 or (levels > FEW_LEVELS and filled < fewest * levels):
+        return (
+            f"with {levels:,} different values in {filled:,} training rows it is an identifier or"
+            " free text (name it in categorical to keep it)"
+        )
+    return None
+
+
+def _rejoin(names: tuple[str, ...] | None, table: Table) -> list[str]:
     """In a list on the command line, a name such as 'Price, USD' arrives in two parts."""
     if not names or table.columns.keys() >= set(names):
-        return names
-    whole: list[str] = []
+        return list(names or ())
+    rejoined: list[str] = []
     for name in names:
-        joined = [f"{whole[-1]}{comma}{name}" for comma in (", ", ",")] if whole else []
+        joined = [f"{rejoined[-1]}{comma}{name}" for comma in (", ", ",")] if rejoined else []
         if found := [candidate for candidate in joined if candidate in table.columns]:
-            whole[-1] = found[0]
+            rejoined[-1] = found[0]
         else:
-            whole.append(name)
-    return tuple(whole)
+            rejoined.append(name)
+    return rejoined
 
 
 def _formulas(table: Table, columns: Columns) -> dict[str, str]:
     derived: dict[str, str] = {}
+
+    def check_exists(used: str) -> Array:
+        if used not in derived:
+            table.find(used)
+        return np.ones(1)
+
     for name, text in columns.derived or ():
         if name in table.columns:
             raise RegkitError(f"derived: {table.name} already has '{name}'. Choose another name.")
-
-        def known(used: str) -> np.ndarray:
-            _ = used in derived or table.find(used)
-            return np.ones(1)
-
-        Formula(name, text).evaluate(known)
+        Formula(name, text).evaluate(check_exists)
         derived[name] = text
     return derived
 
 
-def _refuse_text_targets(table: Table, recipe: Recipe) -> None:
-    for name in recipe.outputs:
+def _refuse_text_targets(table: Table, outputs: tuple[str, ...]) -> None:
+    for name in outputs:
         column = table.columns.get(name)
-        if isinstance(column, Text) and not (column.is_numeric or column.is_boolean):
-            examples = listing(filter(None, table.labels(name).values), 3)
+        is_text = isinstance(column, Labels) and column.numbers is None and not column.fault
+        if is_text or isinstance(column, Dates):
+            examples = listing(table.labels(name).values[:3])
             raise RegkitError(
-                f"The target '{name}' of {table.name} holds text ({examples}), and regression"
-                " needs numbers. Choose another target, or write it as bare numbers."
+                f"The target '{name}' of {table.name} holds {'text' if is_text else 'dates'}"
+                f" ({examples}), and regression needs numbers. Choose another target, or write it"
+                " as bare numbers."
             )
 
 
@@ -128,42 +207,3 @@ def _refuse_leaks(recipe: Recipe, features: list[str]) -> None:
                     f"The feature '{name}' is or uses the target, which would give the answer"
                     " away. Remove it from features or derived."
                 )
-
-
-def _useless(table: Table, name: str, chosen: bool) -> str | None:
-    column = table.columns[name]
-    suspect = name in table.unnamed or _IDENTIFIER.fullmatch(name)
-    if not (suspect or isinstance(column, Text) or math.isnan(column[0])):
-        return None
-    if not table.is_numeric(name):
-        return _useless_text(table.labels(name))
-    if chosen:
-        return None
-    values = table.numbers(name)
-    if np.isnan(values[0]) and np.isnan(values).all():
-        return "it is empty"
-    index = name in table.unnamed and len(table.unnamed) < len(table.columns)
-    named_so = (index or _IDENTIFIER.fullmatch(name)) and len(values) > 2
-    if named_so and len(np.unique(values)) == len(values) and (values == np.round(values)).all():
-        return "it numbers the rows (name it in features to keep it)"
-    return None
-
-
-def _useless_text(labels: Text) -> str | None:
-    present = np.array([bool(value) for value in labels.values]) & (labels.counts > 0)
-    distinct, rows = int(present.sum()), int(labels.counts[present].sum())
-    words = [value for value in labels.values[:200] if value]
-    if 2 * sum(map(cells.is_date, words)) > len(words):
-        return "it holds dates or times (to use them, add them as numbers)"
-    if distinct > limits.LEVELS or (distinct == rows > 3) or distinct > max(rows / 2, 15):
-        return (
-            f"with {distinct:,} different values in {rows:,} rows it is an identifier or free"
-            " text (name it in categorical to keep it)"
-        )
-    return None
-
-
-def _levels(table: Table, name: str) -> tuple[str, ...]:
-    words = [value for value in table.labels(name).values if value]
-    numeric = not isinstance(table.columns[name], Text)
-    return tuple(sorted(words, key=float) if numeric else sorted(words)) or ("",)

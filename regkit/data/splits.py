@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regkit.config.schema import Validation
-from regkit.data.dataset import PARTS, Dataset
+from regkit.data.dataset import TEST, TRAIN, VAL, Dataset
 from regkit.errors import RegkitError, counted
 from regkit.linalg.rows import Spans
 from regkit.support.arrays import Array
@@ -74,6 +74,12 @@ def make_split(dataset: Dataset, validation: Validation) -> Split:
     return _cross_validated(dataset, train, test, validation)
 
 
+def training_rows(dataset: Dataset, validation: Validation) -> Array:
+    """All but the test rows."""
+    split = make_split(dataset, replace(validation, cv="none"))
+    return split.rows(split.whole.fitted)
+
+
 def outer_splits(dataset: Dataset, split: Split, validation: Validation) -> Iterator[Split]:
     """For nested validation: each tests on one outer fold and cross-validates the other rows."""
     if validation.cv == "none" or _has_val_rows(dataset):
@@ -93,7 +99,7 @@ def with_few_folds(dataset: Dataset, split: Split, validation: Validation) -> Sp
 
 
 def _has_val_rows(dataset: Dataset) -> bool:
-    return dataset.parts is not None and bool((dataset.parts == PARTS["val"]).any())
+    return dataset.parts is not None and bool((dataset.parts == VAL).any())
 
 
 def _interleaved(dataset: Dataset) -> bool:
@@ -104,7 +110,7 @@ def _interleaved(dataset: Dataset) -> bool:
 def _given_split(dataset: Dataset, validation: Validation) -> Split:
     assert dataset.parts is not None
     rows = dataset.rows
-    train, val, test = (rows[dataset.parts[rows] == part] for part in range(3))
+    train, val, test = (rows[dataset.parts[rows] == part] for part in (TRAIN, VAL, TEST))
     if not len(train):
         raise RegkitError("split_column marks no usable row as train.")
     if not len(val) or validation.cv == "none":

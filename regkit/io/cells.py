@@ -1,4 +1,4 @@
-"""What one cell of text means: a gap, a date, or a number as people write them."""
+"""What one cell of text means: a gap, or a number as people write them."""
 
 import re
 import unicodedata
@@ -8,10 +8,8 @@ GAPS = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "-nan", "null", "nat", "?", "\\n"}
     | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
-# In a column of words these can be categories.
+# In a column of words these can be levels, and so can a row of stars.
 GAPS_AMONG_NUMBERS = frozenset({"none", "missing", "-", "--", "---", "–", "—", ".", "..", "..."})
-
-TRUTHS = {"false": 0.0, "true": 1.0}
 
 _CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺₪¢]|USD|EUR|GBP|CHF|JPY)"
 _DECORATED = re.compile(
@@ -30,12 +28,6 @@ def _digits(mark: str, other: str) -> re.Pattern[str]:
 _POINT, _COMMA = _digits(".", ","), _digits(",", ".")
 _NOT_POINT = str.maketrans("", "", ", '’")
 _NOT_COMMA = str.maketrans(",", ".", ". '’")
-_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_DATE = re.compile(
-    r"(?:\d{4}[-/.]\d{1,2}(?:[-/.]\d{1,2})?|\d{1,2}[-/.]\d{1,2}[-/.]\d{2,4}|\d{1,2}:\d\d(?::\d\d)?"
-    rf"|\d{{1,2}}[- ]{_MONTH}[- ,]+\d{{2,4}}|{_MONTH}[- ]+(?:\d{{1,2}},? )?\d{{2,4}})(?:[T ].*)?",
-    re.IGNORECASE,
-)
 
 
 class Number(NamedTuple):
@@ -52,22 +44,16 @@ class Number(NamedTuple):
             return "comma" if self.point is None else "point"
         return None
 
-
-def tidy(text: str) -> str:
-    """Without padding, and with one spelling for each accented letter."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
+    def under(self, mark: str | None) -> float | None:
+        return self.comma if mark == "comma" else self.point
 
 
 def is_gap(text: str) -> bool:
-    return text.lower() in GAPS or not text.strip("*")
+    return text.lower() in GAPS
 
 
 def is_gap_among_numbers(text: str) -> bool:
-    return is_gap(text) or text.lower() in GAPS_AMONG_NUMBERS
-
-
-def is_date(text: str) -> bool:
-    return _DATE.fullmatch(text) is not None
+    return is_gap(text) or text.lower() in GAPS_AMONG_NUMBERS or not text.strip("*")
 
 
 def read_number(text: str) -> Number | None:

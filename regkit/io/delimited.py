@@ -5,72 +5,95 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from typing import Any
 
-import numpy as np
+import chardet
 import pyarrow as pa
-from charset_normalizer import from_bytes
 from pyarrow import csv as arrow_csv
 
-from regkit.config.schema import Source
-from regkit.data.table import Table, Text
+from regkit.data.columns import Labels
+from regkit.data.table import Notation, Table
 from regkit.errors import RegkitError
 from regkit.io import cells
-from regkit.io.layout import Layout, Row, find_layout, find_separator, first_rows, split_rows
-from regkit.io.trimming import trimmed
+from regkit.io.arrow import floats_of
+from regkit.io.layout import Layout, Row, find_separator, first_rows, split_rows
+from regkit.io.reading import Reading
 from regkit.support.arrays import Array
+from regkit.support.text import tidy
 
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+# With more candidates, detection garbles short Western files.
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SAMPLE_BYTES = 2**20
 # Not a whole number so long that float64 would round it: that is an identifier.
 _PLAIN_NUMBER = re.compile(r"[-+]?(?!\d{16,}$)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
-_PERHAPS_THOUSANDS = re.compile(r"[-+]?([1-9]\d{0,2}\.\d{3}|\d*)")
-
-
-@dataclass(frozen=True)
-class Reading:
-    name: str
-    source: Source
-    wanted: Collection[str]
-    every_row: bool  # a row of gaps stays, since its prediction needs its place
-
-    def layout(self, rows: list[Row]) -> Layout:
-        return find_layout(rows, self.name, self.wanted, self.source.header)
+PERHAPS_THOUSANDS = re.compile(r"[-+]?([1-9]\d{0,2}\.\d{3}|\d*)")
 
 
 def read_delimited(opened: Callable[[], Any], reading: Reading) -> Table:
-    """`opened` gives a new Arrow stream of the file."""
+    """The file's cells, which are still text unless they are plain numbers.
+
+    `opened` gives a new Arrow stream of the file.
+    """
     with io.BufferedReader(opened()) as stream:
-        head = stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES)
-        # The first bytes beyond ASCII are the ones that tell the encodings apart.
-        telling = head
-        while telling.isascii() and (block := stream.read(SAMPLE_BYTES)):
-            telling = head if block.isascii() else block + stream.readline(SAMPLE_BYTES)
-    match = from_bytes(telling, cp_isolation=ENCODINGS, threshold=10, language_threshold=2).best()
-    if match is None or "\0" in str(match)[:1000]:
-        raise RegkitError(
-            f"{reading.name} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8."
-        )
-    encoding = "utf_8_sig" if match.encoding == "utf_8" else match.encoding
+        head = sample = stream.read(SAMPLE_BYTES) + stream.readline(SAMPLE_BYTES)
+        # Encodings differ only beyond ASCII, which a large file may first leave far down.
+        while sample.isascii() and (block := stream.read(SAMPLE_BYTES)):
+            sample = head if block.isascii() else block + stream.readline(SAMPLE_BYTES)
+    encoding = reading.source.encoding or _detect_encoding(sample, reading)
     try:
-        text = codecs.getincrementaldecoder(encoding)().decode(head)
-        separator = find_separator(text)
-        layout = reading.layout(first_rows(text, separator))
-        _refuse_split_decimals(layout, separator, reading)
-        if _is_regular(text, layout, separator, reading):
-            # Arrow balks at ragged rows further down: a footer, or a mistake whose row we name.
-            with suppress(pa.ArrowInvalid):
-                return _parse(opened, encoding, separator, separator, layout, layout.start, reading)
-        with io.TextIOWrapper(io.BufferedReader(opened()), encoding, newline="") as lines:
-            return read_rows(split_rows(lines, separator), separator, layout, reading)
-    except (UnicodeDecodeError, csv.Error) as error:
-        cause = "mixes encodings" if isinstance(error, UnicodeError) else "has an unclosed quote"
-        raise RegkitError(f"{reading.name} {cause}. Save it again as CSV in UTF-8.") from None
+        table = _read_text(opened, head, encoding, reading)
+    except UnicodeError:
+        raise RegkitError(
+            f"{reading.name} is not all in the encoding {encoding}. Name its own with"
+            " dataset.encoding=NAME, or save it again as CSV in UTF-8."
+        ) from None
+    except csv.Error:
+        raise RegkitError(f"{reading.name} has an unclosed quote. Save it again as CSV.") from None
+    return replace(table, notation=replace(table.notation, encoding=encoding))
+
+
+def _detect_encoding(sample: bytes, reading: Reading) -> str:
+    found = chardet.detect(
+        sample,
+        max_bytes=len(sample) + 1,
+        include_encodings=ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    # Any old encoding passes for Windows-1252, so new rows take the one that training was told.
+    trained = reading.trained.encoding if reading.trained else None
+    if found in (None, "cp1252") and trained and not trained.startswith("utf"):
+        return trained
+    if found is None:
+        raise RegkitError(
+            f"{reading.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with"
+            " dataset.encoding=NAME, or save it as CSV in UTF-8, xlsx or Parquet."
+        )
+    return found.removesuffix("-sig")
+
+
+def _read_text(opened: Callable[[], Any], head: bytes, encoding: str, reading: Reading) -> Table:
+    text = codecs.getincrementaldecoder(encoding)().decode(head).removeprefix("\ufeff")
+    if re.match(r'\s*(\[\s*[\[{]|\{\s*")|\s*<(\?xml|!doctype|html|table)', text, re.IGNORECASE):
+        raise RegkitError(
+            f"{reading.name} is {'HTML or XML' if text.lstrip()[0] == '<' else 'JSON'}, which"
+            " regkit does not read. Save it as CSV, xlsx or Parquet."
+        )
+    separator = find_separator(text)
+    layout = reading.layout(first_rows(text, separator))
+    _refuse_split_decimals(layout, separator, reading)
+    if _is_regular(text, layout, separator, reading):
+        # Arrow balks at ragged rows further down: a footer, or a mistake whose row we name.
+        with suppress(pa.ArrowInvalid):
+            return _parse(opened, encoding, separator, separator, layout, layout.start, reading)
+    codec = "utf-8-sig" if encoding == "utf-8" else encoding
+    with io.TextIOWrapper(io.BufferedReader(opened()), codec, newline="") as lines:
+        return read_rows(split_rows(lines, separator), separator, layout, reading)
 
 
 def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Reading) -> Table:
@@ -89,7 +112,7 @@ def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Read
         elif len(row) > width and any(cell.strip() for cell in row[width:]):
             raise _ragged(reading, number, len(row), width, separator)
         elif len(row) < _fewest_cells(layout) and filled:
-            if any(cells.read_number(cells.tidy(cell)) for cell in row):
+            if any(cells.read_number(tidy(cell)) for cell in row):
                 raise _ragged(reading, number, len(row), width, separator)
             short = short or (number, len(row))
             row = []
@@ -97,11 +120,11 @@ def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Read
             raise _ragged(reading, *short, width, separator)
         if reading.every_row and row == [""] and width == 1:
             row = ["NA"]  # a quoted gap, as opposed to a blank line at the end
-        elif reading.every_row and len(row) < width > 1 and not any(cell.strip() for cell in row):
-            continue
+        elif reading.every_row and width > 1 and len(row) < width and not any(map(tidy, row)):
+            continue  # a blank line, as opposed to a row of empty cells
         writer.writerow(row[:width] + [""] * (width - len(row)))
     opened = partial(pa.BufferReader, lines.detach().getvalue())
-    return _parse(opened, "utf_8", ",", separator, layout, 0, reading)
+    return _parse(opened, "utf-8", ",", separator, layout, 0, reading)
 
 
 def _fewest_cells(layout: Layout) -> int:
@@ -178,15 +201,19 @@ def _parse(
     header = ([""] * _has_row_names(layout) + (layout.header or [""] * width))[:width]
     names = [name or str(place) for place, name in enumerate(header)]
     samples = [[row[c] for row in layout.body if c < len(row)] for c in range(width)]
-    decimal = reading.source.decimal or _decimal_mark(samples, original_separator)
-    plain = {str(c): _reads_plainly(samples[c], decimal, reading) for c in range(width)}
+    decimal = _decimal_mark(samples, original_separator, reading)
+    keep_text = reading.text_columns(names)
+    plain = {
+        str(c): names[c] not in keep_text and _reads_plainly(samples[c], decimal, reading)
+        for c in range(width)
+    }
     as_text = {name: pa.string() for name in plain if not plain[name]}
 
     def read(types: dict[str, Any]) -> Any:
         where = arrow_csv.ReadOptions(
             column_names=list(plain),
             skip_rows=skip,
-            encoding="utf8" if encoding.startswith("utf_8") else encoding,
+            encoding=encoding,
             block_size=max(2**20, 1024 * width),
         )
         how = arrow_csv.ParseOptions(
@@ -207,26 +234,26 @@ def _parse(
         parsed = read(as_text)
     rows, arrays = parsed.num_rows, parsed.columns
     del parsed
-    columns = {}
+    columns: dict[str, Any] = {}
     for name in names:
         # Column by column, so that the file is never in memory twice.
         columns[name] = _column(arrays.pop(0))
         if rows > 100_000:
             pa.default_memory_pool().release_unused()
-    table = Table(
+    return Table(
         reading.name,
         columns,
         range(layout.start + 1, layout.start + 1 + rows),
-        decimal,
-        decimal_is_certain=bool(reading.source.decimal),
+        Notation(is_text=True, separator=original_separator, decimal=decimal),
         unnamed=frozenset(names[place] for place in range(width) if not header[place]),
         repeated=frozenset(name for name, count in Counter(names).items() if count > 1),
     )
-    return trimmed(table, reading.every_row)
 
 
-def _decimal_mark(samples: list[Row], separator: str) -> str | None:
-    """The mark that the file's cells prove. Failing that, commas between cells suggest points."""
+def _decimal_mark(samples: list[Row], separator: str, reading: Reading) -> str | None:
+    """The mark that the user named, or the cells prove, or training had; None if it is open."""
+    if reading.source.decimal:
+        return reading.source.decimal
     unusual = {cell for column in samples for cell in column[:100] if "," in cell}
     marks = {number.mark for number in map(cells.read_number, unusual) if number} - {None}
     pointed = (cell for column in samples for cell in column if "." in cell)
@@ -234,7 +261,12 @@ def _decimal_mark(samples: list[Row], separator: str) -> str | None:
         marks.add("point")
     if marks:
         return marks.pop() if len(marks) == 1 else None
-    return "point" if separator != ";" and not any(map(cells.read_number, unusual)) else None
+    usual = "point" if separator != ";" and not any(map(cells.read_number, unusual)) else None
+    if not reading.trained or not reading.trained.decimal:
+        return usual
+    # A file with another separator may come from a program with other habits.
+    is_alike = len(samples) == 1 or separator == reading.trained.separator
+    return reading.trained.decimal if is_alike or usual == reading.trained.decimal else None
 
 
 def _reads_plainly(sample: Row, decimal: str | None, reading: Reading) -> bool:
@@ -243,21 +275,13 @@ def _reads_plainly(sample: Row, decimal: str | None, reading: Reading) -> bool:
         return False
     if decimal == "point":
         return True
-    return not reading.source.decimal and not all(map(_PERHAPS_THOUSANDS.fullmatch, sample))
+    return not reading.source.decimal and not all(map(PERHAPS_THOUSANDS.fullmatch, sample))
 
 
-def _column(array: Any) -> Array | Text:
+def _column(array: Any) -> Array | Labels:
     kind = array.type
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_null(kind):
-        numbers = np.empty(len(array))
-        if len(array):
-            np.concatenate(
-                [
-                    chunk.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-                    for chunk in array.chunks
-                ],
-                out=numbers,
-            )
-        return numbers
+        return floats_of(array)
     encoded = array.cast(pa.string()).fill_null("").dictionary_encode().combine_chunks()
-    return Text.of(encoded.indices.to_numpy(), encoded.dictionary.to_pylist())
+    texts = [tidy(cell) or None for cell in encoded.dictionary.to_pylist()]
+    return Labels.of(encoded.indices.to_numpy(), texts)

@@ -10,6 +10,7 @@ from itertools import pairwise
 
 from regkit.errors import RegkitError
 from regkit.io import cells
+from regkit.support.text import tidy
 
 Row = list[str]
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a later one is likelier to occur inside a cell
@@ -49,12 +50,22 @@ def find_separator(text: str) -> str:
             continue
         score = count / len(rows)
         if separator == " " and best_score >= 0.5:
-            better = best == "\t" and score == 1 > best_score  # tabs and spaces mixed
+            # Tabs and spaces are mixed if tabs leave rows ragged, or several numbers in a cell.
+            better = best == "\t" and score == 1 and (best_score < 1 or _tabs_miss_cells(text))
         else:
             better = score > max(best_score + 0.25 * bool(best_score), 0.3)
         if better:
             best, best_score = separator, score
     return best
+
+
+def _tabs_miss_cells(text: str) -> bool:
+    def is_several_numbers(cell: str) -> bool:
+        parts = cell.split()
+        return all(map(cells.read_number, parts or [""])) and not cells.read_number(tidy(cell))
+
+    rows = [row for row in first_rows(text, "\t") if is_content(row)]
+    return all(any(map(is_several_numbers, row)) for row in rows[-3:])
 
 
 def is_content(row: Row) -> bool:
@@ -64,7 +75,7 @@ def is_content(row: Row) -> bool:
 
 def find_layout(rows: list[Row], name: str, wanted: Collection[str], header: bool | None) -> Layout:
     """`wanted` names columns that the user asked for, which gives away a header of numbers."""
-    content = {i: list(map(cells.tidy, row)) for i, row in enumerate(rows) if is_content(row)}
+    content = {i: list(map(tidy, row)) for i, row in enumerate(rows) if is_content(row)}
     if not content:
         raise RegkitError(f"{name} is empty.")
     width = Counter(len(row) for row in reversed(content.values())).most_common(1)[0][0]

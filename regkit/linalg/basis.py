@@ -29,9 +29,9 @@ class Basis:
         # An anchor of few bits subtracts exactly; a constant feature becomes exactly 0.
         anchor = np.round(x.sum(axis=0) / unit * (256 / len(x))) * (unit / 256)
         anchor = np.where(least == greatest, least, anchor)
-        if degree == 1 and (abs(anchor) <= x.std(axis=0))[terms.numeric].all():
+        if degree == 1 and (abs(anchor) <= x.std(axis=0))[terms.kinds.numeric].all():
             anchor[:] = 0  # nothing would be gained, and BLAS can then read the rows as they are
-        return cls(terms, anchor * terms.numeric, np.where(terms.numeric, unit, 1.0))
+        return cls(terms, anchor * terms.kinds.numeric, np.where(terms.kinds.numeric, unit, 1.0))
 
     @property
     def is_plain(self) -> bool:

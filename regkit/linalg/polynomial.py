@@ -1,23 +1,28 @@
 """The terms of a polynomial: their order, their names and their values."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import groupby
 from math import comb
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from regkit.linalg.kinds import Kinds
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
-NUMERIC = -1
-LARGEST_DENSE_SHIFT = 400
+LARGEST_DENSE_SHIFT = 400  # terms
 
-# For each feature: NUMERIC, or the number of the text column of which it is an indicator.
-Kinds = tuple[int, ...]
+
+class Run(NamedTuple):
+    """The terms from `start` on are `parent` times each of the features `first:last`."""
+
+    start: int
+    parent: int
+    first: int
+    last: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,14 +30,14 @@ class Terms:
     """Term 0 is the constant; term j is term `parent[j]` times feature `feature[j]`.
 
     The order is that of `combinations_with_replacement`, degree by degree. No term has two
-    indicators of one text column, since that product is an indicator again or zero.
+    indicators of one category, since that product is an indicator again or zero.
     """
 
     kinds: Kinds
     parent: Array
     feature: Array
     counts: tuple[int, ...]  # terms up to each degree
-    children: tuple[tuple[int, int], ...]  # of each parent: first child, and that one's feature
+    products: tuple[Run, ...]  # the terms above degree 1
 
     def __len__(self) -> int:
         return self.counts[-1]
@@ -44,17 +49,12 @@ class Terms:
     def degree(self) -> int:
         return len(self.counts) - 1
 
-    @lazy
-    def numeric(self) -> Array:
-        return np.equal(self.kinds, NUMERIC)
-
     def fill(self, values: Array) -> Array:
         """Complete `values` (terms, ...), in which the terms of degree 1 are given."""
-        width = len(self.kinds)
         values[0] = 1
-        for parent, (child, feature) in enumerate(self.children[1:], 1):
-            products = values[child : child + width - feature]
-            np.multiply(values[parent], values[1 + feature : 1 + width], out=products)
+        for start, parent, first, last in self.products:
+            products = values[start : start + last - first]
+            np.multiply(values[parent], values[1 + first : 1 + last], out=products)
         return values
 
     def at(self, point: Array) -> Array:
@@ -80,7 +80,11 @@ class Terms:
     @lazy
     def binomials(self) -> tuple[Array, Array, Array, Array]:
         """(j, k, rest, count): term j of u + δ holds count × term k of u × term rest of δ."""
-        child_of = np.array([child - feature for child, feature in self.children])
+        keys = self.parent[1:] * len(self.kinds) + self.feature[1:]
+
+        def times(terms: Array, features: Array) -> Array:
+            return np.asarray(1 + np.searchsorted(keys, terms * len(self.kinds) + features))
+
         j = k = rest = np.zeros(1, dtype=np.intp)
         count: Array = np.ones(1)
         layers = [(j, k, rest, count)]
@@ -91,8 +95,8 @@ class Terms:
             entry = np.repeat(first - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
             j = np.repeat(new, sizes)
             # The new factor, u + δ, gives each of the parent's entries two descendants.
-            k = np.concatenate([child_of[k[entry]] + self.feature[j], k[entry]])
-            rest = np.concatenate([rest[entry], child_of[rest[entry]] + self.feature[j]])
+            k = np.concatenate([times(k[entry], self.feature[j]), k[entry]])
+            rest = np.concatenate([rest[entry], times(rest[entry], self.feature[j])])
             j = np.tile(j, 2)
             _, kept, merged = np.unique(j * stop + k, return_index=True, return_inverse=True)
             j, k, rest = j[kept], k[kept], rest[kept]
@@ -116,30 +120,46 @@ class Terms:
 
 @lru_cache(maxsize=128)
 def terms_of(kinds: Kinds, degree: int) -> Terms:
-    width = len(kinds)
-    following: list[int] = []  # the first feature that may multiply a term ending in each feature
-    for kind, run in groupby(kinds):
-        start, size = len(following), len(list(run))
-        following += range(start, start + size) if kind == NUMERIC else [start + size] * size
-    parent, feature, counts, children = [0], [0], [1], []
-    for previous in range(degree):
-        for term in range(counts[previous - 1] if previous else 0, counts[previous]):
-            first = following[feature[term]] if term else 0
-            children.append((len(parent), first))
-            parent += [term] * (width - first)
-            feature += range(first, width)
+    following = list(range(len(kinds)))  # the first feature that may follow each one in a term
+    for start, stop, _ in kinds.categories:
+        following[start:stop] = [stop] * (stop - start)
+    parent, feature, counts, runs = [0], [0], [1], []
+    for current in range(1, degree + 1):
+        allowed = kinds.in_terms_of_degree(current)
+        stretches = list(_stretches(allowed))
+        is_allowed = [True]  # whether all of a term's features are
+        for term in range(1, counts[-1]):
+            is_allowed.append(is_allowed[parent[term]] and allowed[feature[term]])
+        for term in range(counts[-2] if current > 1 else 0, counts[-1]):
+            for start, last in stretches if is_allowed[term] else ():
+                if (first := max(start, following[feature[term]] if term else 0)) < last:
+                    runs.append(Run(len(parent), term, first, last))
+                    parent += [term] * (last - first)
+                    feature += range(first, last)
         counts.append(len(parent))
-    return Terms(kinds, np.array(parent), np.array(feature), tuple(counts), tuple(children))
+    return Terms(kinds, np.array(parent), np.array(feature), tuple(counts), tuple(runs[1:]))
 
 
 @lru_cache(maxsize=128)
 def count_terms(kinds: Kinds, degree: int) -> int:
     """`len(terms_of(kinds, degree))`, without listing them."""
-    sizes = Counter(kinds)
-    numeric = sizes.pop(NUMERIC, 0)
-    products = [1] + [0] * degree  # of indicators alone, by degree
-    for size in sizes.values():
-        products = [a + size * b for a, b in zip(products, [0, *products], strict=False)]
-    return sum(
-        count * comb(numeric + degree - used, numeric) for used, count in enumerate(products)
-    )
+    numbers = int(kinds.numeric.sum())
+    total = 1
+    for current in range(1, degree + 1):
+        allowed = kinds.in_terms_of_degree(current)
+        of_indicators = [1] + [0] * current  # products of indicators alone, by their degree
+        for start, stop, _ in kinds.categories:
+            size, lower = int(allowed[start:stop].sum()), [0, *of_indicators]
+            of_indicators = [a + size * b for a, b in zip(of_indicators, lower, strict=False)]
+        total += sum(n * _monomials(numbers, current - d) for d, n in enumerate(of_indicators))
+    return total
+
+
+def _monomials(variables: int, degree: int) -> int:
+    return comb(variables + degree - 1, degree) if degree else 1
+
+
+def _stretches(flags: Array) -> Iterator[tuple[int, int]]:
+    """The start and stop of each stretch of true flags."""
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False)).tolist()
+    return zip(edges[::2], edges[1::2], strict=True)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regkit.linalg.polynomial import Kinds
+from regkit.linalg.kinds import Indicators, Kinds
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
@@ -21,10 +21,24 @@ class Observations:
     weights: Array | None
     kinds: Kinds
     has_gaps: bool = False  # in rows that are used, so that each fit fills them
+    weights_are_counts: bool = False  # of repeated rows; otherwise only their ratios matter
 
     @lazy
     def gappy(self) -> list[int]:
         return list(np.flatnonzero(np.isnan(self.x.sum(axis=0))))
+
+    @lazy
+    def levels(self) -> list[Array]:
+        """For each category, each row's level."""
+        return [_levels(self.x, category) for category in self.kinds.categories]
+
+
+class StandIn(NamedTuple):
+    """What a row gets as indicators if its level is absent from the fitted rows."""
+
+    category: Indicators
+    absent: Array  # for each level
+    shares: Array  # of the fitted rows' weight, for each level
 
 
 class Block(NamedTuple):
@@ -41,6 +55,7 @@ class Rows:
     order: Array | None  # None is the file's own
     spans: Spans
     fill: Array | None = None  # what stands in for a gap in each feature
+    stand_ins: tuple[StandIn, ...] = ()
 
     @classmethod
     def at(cls, data: Observations, index: Array | None = None) -> "Rows":
@@ -62,6 +77,11 @@ class Rows:
         weights = self.data.weights
         return len(self) if weights is None else float(weights[self.index].sum())
 
+    @property
+    def sample_size(self) -> float:
+        """The n of standard errors and likelihoods."""
+        return self.weight if self.data.weights_are_counts else len(self)
+
     def take(self, positions: Array | slice = slice(None)) -> Block:
         """The rows at these positions among this view's own."""
         x, y, weights = self.data.x, self.data.y, self.data.weights
@@ -73,7 +93,12 @@ class Rows:
             index = self.index[positions]
             x, y = x[index], y[index]
             weights = None if weights is None else weights[index]
-        return Block(x if self.fill is None else np.where(np.isnan(x), self.fill, x), y, weights)
+        if self.fill is not None:
+            x = np.where(np.isnan(x), self.fill, x)
+        for category, absent, shares in self.stand_ins:
+            x = x.copy()
+            x[absent[_levels(x, category)], category.start : category.stop] = shares[1:]
+        return Block(x, y, weights)
 
     def blocks(self, size: int) -> Iterator[Block]:
         return (self.take(slice(start, start + size)) for start in range(0, len(self), size))
@@ -85,7 +110,7 @@ class Rows:
             return self.take()
         spread = np.concatenate([np.arange(start, stop, step) for start, stop in self.spans])
         index = spread if self.order is None else self.order[spread]
-        return Rows(self.data, index, ((0, len(index)),), self.fill).take()
+        return replace(self, order=index, spans=((0, len(index)),)).take()
 
     def medians(self, features: Iterable[int]) -> Array:
         """Of these features, over the values that are there; a row counts by its weight."""
@@ -103,6 +128,27 @@ class Rows:
     def filled(self) -> "Rows":
         """These rows with their own medians in their gaps."""
         return replace(self, fill=self.medians(self.data.gappy)) if self.data.has_gaps else self
+
+    def as_new_to(self, fitted: "Rows") -> "Rows":
+        """These rows as a model of the `fitted` rows would get them.
+
+        Gaps take the fitted medians, and a level that was not fitted takes the average effect.
+        """
+        stand_ins, weights = [], self.data.weights
+        for category, levels in zip(self.data.kinds.categories, self.data.levels, strict=True):
+            totals = np.bincount(
+                levels[fitted.index],
+                None if weights is None else weights[fitted.index],
+                1 + category.stop - category.start,
+            )
+            if len(self) and not totals[levels[self.index]].all():
+                stand_ins.append(StandIn(category, totals == 0, totals / totals.sum()))
+        return replace(self, fill=fitted.fill, stand_ins=tuple(stand_ins))
+
+
+def _levels(x: Array, category: Indicators) -> Array:
+    is_set = x[:, category.start : category.stop] == 1
+    return np.asarray((1 + is_set.argmax(axis=1)) * is_set.any(axis=1))
 
 
 def block_size(width: int) -> int:

@@ -77,7 +77,7 @@ def _centres(factor: Factor, preparation: Preparation) -> Array:
         return np.zeros_like(basis.anchor)
     mean, deviation = factor.feature_moments()
     mean = basis.anchor + basis.unit * mean
-    centred = basis.terms.numeric
+    centred = basis.terms.kinds.numeric
     if preparation.center == "auto":
         centred = centred & (abs(mean) > FAR_FROM_ZERO * basis.unit * deviation)
     return np.where(centred, mean, 0.0)

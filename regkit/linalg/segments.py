@@ -59,4 +59,4 @@ def suits(factor: Factor) -> bool:
     """Whether the rows lie close enough to the anchor that their powers lose no digits."""
     mean, deviation = factor.feature_moments()
     reach = WORST_LOSS ** (1 / factor.basis.terms.degree) - 1
-    return not (factor.basis.terms.numeric & (abs(mean) > reach * deviation)).any()
+    return not (factor.basis.terms.kinds.numeric & (abs(mean) > reach * deviation)).any()

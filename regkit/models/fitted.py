@@ -1,6 +1,5 @@
 """A fitted model: all that it takes to repeat the preparation and to predict."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,8 +9,7 @@ from regkit.config.schema import Trial
 from regkit.config.trial import is_least_squares
 from regkit.data.dataset import Dataset
 from regkit.data.recipe import Recipe
-from regkit.data.table import Table
-from regkit.errors import RegkitError, counted, listing
+from regkit.errors import RegkitError
 from regkit.linalg.rows import Observations, Rows, block_size
 from regkit.models import statistics as stats
 from regkit.models.fitting import Fit, Fitter
@@ -31,6 +29,7 @@ class Model:
     status: str
     fill: Array | None  # medians for gaps; None if a row with a gap gets no prediction
     seed: int
+    weight_kind: str
     statistics: dict[str, Array] = field(default_factory=dict)  # the last axis is the targets
     findings: dict[str, Any] = field(default_factory=dict)
     history: History | None = None
@@ -45,13 +44,6 @@ class Model:
             return []
         return self.function.basis.terms.names(self.recipe.features)
 
-    def features_of(self, table: Table) -> Array:
-        x = self.recipe.x(table)
-        if np.isfinite(x.sum()):
-            return x
-        # Arithmetic without an answer leaves a row unpredicted, even where gaps are filled.
-        return x if self.fill is None else np.where(np.isnan(x), self._fills(table), x)
-
     def predict(self, x: Array) -> Array:
         """(rows, targets), NaN for a row that cannot be predicted."""
         with np.errstate(over="ignore", invalid="ignore"):
@@ -65,48 +57,17 @@ class Model:
     def half_width(self, level: float) -> Array:
         return (self.residuals or Residuals.of(np.zeros((0, 1)))).half_width(level)
 
-    def remarks(self, table: Table, x: Array) -> Iterator[str]:
-        """What a user should know about predictions for `table`, whose features are `x`."""
-        yield from table.notes
-        yield from self.recipe.unseen_levels(table)
-        known = np.asarray(np.isfinite(x).all(axis=1))
-        if self.fill is not None and (filled := np.isnan(self.recipe.x(table)[known]).any(1).sum()):
-            yield f"Filled gaps in {counted(filled, 'row')} with the training medians."
-        if lost := int(np.count_nonzero(~known)):
-            names = np.array(self.recipe.features)[~np.isfinite(x).all(axis=0)]
-            yield (
-                f"Left {counted(lost, 'row')} empty, the first being row"
-                f" {table.row_numbers[int(known.argmin())]}: no value for {listing(names, 4)}."
-            )
-        if self.ranges is not None:
-            outside = ((x < self.ranges[0]) | (x > self.ranges[1])) & known[:, None]
-            if count := int(np.count_nonzero(outside.any(axis=1))):
-                names = np.array(self.recipe.features)[outside.any(axis=0)]
-                yield (
-                    f"Outside the training range of {listing(names, 4)}: {counted(count, 'row')}."
-                    " Predictions there are extrapolations, and a polynomial's can be wild."
-                )
-
-    def _fills(self, table: Table) -> Array:
-        """The medians, but not for a window that begins before its series does."""
-        assert self.fill is not None
-        if not self.recipe.lags:
-            return self.fill
-        return (
-            self.recipe.moved(table, np.zeros(len(table)), 1 - self.recipe.lags)[:, None]
-            + self.fill
-        )
-
 
 def fit_model(dataset: Dataset, fitter: Fitter, trial: Trial) -> Model:
     solver, rows = solver_named(trial.solver), fitter.rows
     fill = rows.medians(range(len(rows.data.kinds))) if dataset.fills_gaps else None
+    weight_kind = "count" if rows.data.weights_are_counts else "relative"
     if not solver.linear:
         x, y, weights = (None if part is None else part.copy() for part in rows.take())
         assert x is not None
         assert y is not None
         function = Neighbourhood(trial, Observations(x, y, weights, rows.data.kinds))
-        return Model(trial, dataset.recipe, function, "ok", fill, fitter.pool.seed)
+        return Model(trial, dataset.recipe, function, "ok", fill, fitter.pool.seed, weight_kind)
     try:
         fit = design, solution = fitter.fit(solver, [trial])
     except OverflowError as error:
@@ -114,7 +75,9 @@ def fit_model(dataset: Dataset, fitter: Fitter, trial: Trial) -> Model:
     exact = solver.name == "normal"
     forms, errors = refined(fit, trial.lam or 0.0) if exact else (forms_of(fit), None)
     polynomial = Polynomial(design.basis, *forms, design.raw.anchor)
-    model = Model(trial, dataset.recipe, polynomial, solution.status[0], fill, design.seed)
+    model = Model(
+        trial, dataset.recipe, polynomial, solution.status[0], fill, design.seed, weight_kind
+    )
     if solution.traces:
         history = history_of(design, trial, solution.traces[0])
         model = replace(model, history=history, findings=solution.findings[0])
@@ -149,6 +112,6 @@ def _statistics(model: Model, fit: Fit, exact_errors: Array | None = None) -> di
         "dof": np.full(len(errors), freedom),
     }
     if is_least_squares(model.trial):
-        found |= stats.likelihood(errors, weight, freedom)
+        found |= stats.likelihood(errors, design.rows, freedom)
         found["standard_errors"] = stats.standard_errors(design, found["sigma"])
     return found

@@ -11,6 +11,7 @@ from regkit.config.trial import Preparation, preparation
 from regkit.linalg.basis import Basis
 from regkit.linalg.design import Design
 from regkit.linalg.factor import Factor, reduce
+from regkit.linalg.kinds import average_over_levels
 from regkit.linalg.rows import Observations, Rows, Spans
 from regkit.linalg.scaling import Scaling, scale
 from regkit.linalg.segments import Segments, suits
@@ -24,8 +25,8 @@ class Fit(NamedTuple):
 
     def predict(self, x: Array) -> Array:
         """(rows, trials, targets)"""
-        if self.solution.smooth:
-            return self.solution.smooth(x)[0]
+        if smooth := self.solution.smooth:
+            return average_over_levels(lambda x: smooth(x)[0], x, self.design.rows.data.kinds)
         return self.design.basis.evaluate(x, self.solution.polynomial)
 
 
@@ -41,8 +42,8 @@ class Pool:
     n_jobs: int = 1
     _segments: dict[bool, Segments] = field(default_factory=dict)
 
-    def rows(self, spans: Spans, fill: Array | None = None) -> Rows:
-        return Rows(self.data, self.order, spans, fill)
+    def rows(self, spans: Spans) -> Rows:
+        return Rows(self.data, self.order, spans)
 
     def segments(self, centred: bool) -> Segments:
         if centred not in self._segments:
@@ -61,7 +62,7 @@ class Fitter:
     def __init__(self, pool: Pool, fitted: Spans, held: Spans = (), *, degree: int) -> None:
         self.pool, self.degree = pool, max(degree, 1)
         self.rows = pool.rows(fitted).filled()
-        self.held = pool.rows(held, self.rows.fill)
+        self.held = pool.rows(held).as_new_to(self.rows)
         self._factors: dict[tuple[bool, bool], Factor] = {}
         self._held_factors: dict[int, Factor] = {}
         self._scalings: dict[tuple[Preparation, bool], Scaling] = {}
@@ -89,7 +90,7 @@ class Fitter:
         basis = design.factor.basis
         key = id(basis.anchor)  # which the factor kept below holds on to
         if key not in self._held_factors:
-            shared = self.pool.segments_about(basis.anchor)
+            shared = None if self.held.stand_ins else self.pool.segments_about(basis.anchor)
             held = shared.factor(self.held, self.degree) if shared else reduce(self.held, basis)
             self._held_factors[key] = held
         return self._held_factors[key]

@@ -1,4 +1,4 @@
-"""What a fit says about itself. Row weights count as repeats of a row."""
+"""What a fit says about itself."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 from regkit.config.schema import Trial
 from regkit.config.trial import strengths
 from regkit.linalg.design import Design
-from regkit.linalg.rows import block_size
+from regkit.linalg.rows import Rows, block_size
 from regkit.models.fitting import Fit, weighted_squares
 from regkit.support.arrays import Array, column_norms, or_one
 
@@ -74,16 +74,25 @@ def r_squared(errors: Array, totals: Array) -> Array:
     return np.asarray(1 - errors / np.where(totals > 0, totals, np.nan))
 
 
-def likelihood(errors: Array, weight: float, freedom: Array | float) -> dict[str, Array]:
-    """For least squares with Gaussian noise. AIC and BIC count the coefficients, not the noise."""
-    spare = np.where(weight > freedom + 1e-9, weight - freedom, np.nan)
+def likelihood(errors: Array, rows: Rows, dof: Array | float) -> dict[str, Array]:
+    """For least squares with Gaussian noise, from the weighted sums of squared errors.
+
+    Relative weights are scaled to a mean of 1, and row i has the variance σ²/wᵢ. AIC and BIC
+    count the coefficients, not the noise.
+    """
+    n, weights = rows.sample_size, rows.data.weights
+    errors = errors * (n / rows.weight)
+    residual_dof = np.where(n > dof + 1e-9, n - dof, np.nan)
     with np.errstate(divide="ignore"):
-        log = -weight / 2 * (np.log(2 * np.pi * errors / weight) + 1) + 0 * spare
+        log = -n / 2 * (np.log(2 * np.pi * errors / n) + 1)
+    if weights is not None and not rows.data.weights_are_counts:
+        log += np.log(weights[rows.index] * (n / rows.weight)).sum() / 2
+    log = np.where(np.isnan(residual_dof), np.nan, log)
     return {
-        "sigma": np.sqrt(errors / spare),
+        "sigma": np.sqrt(errors / residual_dof),
         "log_likelihood": log,
-        "aic": 2 * freedom - 2 * log,
-        "bic": np.log(weight) * freedom - 2 * log,
+        "aic": 2 * dof - 2 * log,
+        "bic": np.log(n) * dof - 2 * log,
     }
 
 
@@ -91,4 +100,5 @@ def standard_errors(design: Design, sigma: Array) -> Array:
     """Of least squares' coefficients, (terms, targets); NaN where the rows do not settle them."""
     if not design.determined:
         return np.full((design.count, len(sigma)), np.nan)
-    return np.outer(column_norms(design.basis.plain(design.whitener).T), sigma)
+    mean_weight = design.rows.weight / design.rows.sample_size  # which σ has been freed of
+    return np.outer(column_norms(design.basis.plain(design.whitener).T), sigma * mean_weight**0.5)

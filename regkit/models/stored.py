@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 
 from regkit.config.schema import Trial, named_values
+from regkit.data.categories import Category
+from regkit.data.columns import plain_number
 from regkit.data.recipe import Recipe
+from regkit.data.table import Notation
 from regkit.linalg.basis import Basis
 from regkit.linalg.polynomial import terms_of
 from regkit.linalg.rows import Observations
@@ -15,7 +18,7 @@ from regkit.models.functions import Neighbourhood, Polynomial
 from regkit.models.intervals import Residuals
 from regkit.support.arrays import Array
 
-FORMAT = 1
+FORMAT = 2
 
 
 def to_json(model: Model) -> dict[str, Any]:
@@ -37,6 +40,7 @@ def to_json(model: Model) -> dict[str, Any]:
         "format": FORMAT,
         "settings": named_values(model.trial),
         "seed": model.seed,
+        "weight_kind": model.weight_kind,
         "status": model.status,
         "findings": model.findings,
         "recipe": asdict(model.recipe),
@@ -54,7 +58,7 @@ def from_json(saved: dict[str, Any]) -> Model:
     def array(key: str) -> Any:
         return None if saved[key] is None else np.array(saved[key], dtype=float)
 
-    trial, recipe = Trial(**saved["settings"]), Recipe.from_json(saved["recipe"])
+    trial, recipe = Trial(**saved["settings"]), _recipe(saved)
     function: Polynomial | Neighbourhood
     if "polynomial" in saved:
         basis = Basis(terms_of(recipe.kinds, trial.degree), array("anchor"), array("unit"))
@@ -71,12 +75,41 @@ def from_json(saved: dict[str, Any]) -> Model:
         saved["status"],
         array("fill"),
         saved["seed"],
+        saved.get("weight_kind", "count"),  # the only kind in format 1
         {name: np.array(value, dtype=float) for name, value in saved["statistics"].items()},
         saved["findings"],
         saved["history"] and {name: np.array(value) for name, value in saved["history"].items()},
         array("ranges"),
         saved["residuals"] and Residuals(**{k: np.array(v) for k, v in saved["residuals"].items()}),
     )
+
+
+def _recipe(saved: dict[str, Any]) -> Recipe:
+    fields = saved["recipe"] if saved["format"] > 1 else _upgrade_recipe(saved["recipe"])
+    typed = {
+        "inputs": tuple(fields["inputs"]),
+        "outputs": tuple(fields["outputs"]),
+        "categories": {name: Category(**own) for name, own in fields["categories"].items()},
+        "notation": Notation(**fields["notation"]),
+    }
+    return Recipe(**fields | typed)
+
+
+def _upgrade_recipe(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 kept only the levels' names, and read every table as it read a text file."""
+    categories = {
+        name: {
+            "levels": levels,
+            "shares": [1 / len(levels)] * len(levels),
+            "counts": (),
+            "any_spelling": True,
+            "by_value": all(plain_number(level) is not None for level in levels),
+            "gap_is_unseen": False,
+        }
+        for name, levels in old["levels"].items()
+    }
+    kept = {name: value for name, value in old.items() if name != "levels"}
+    return kept | {"categories": categories, "notation": {"is_text": True, "percent": None}}
 
 
 def _listed(array: Array | None) -> Any:

@@ -10,6 +10,7 @@ from regkit.search.outcome import Outcome
 from regkit.search.summary import Summary, wins
 
 LEADERS = 5
+MOST_COLUMNS = 20  # of each type, on a terminal
 MOST_FAMILIES = 6
 _RESULTS = ("status", "train_rmse", "val_rmse", "val_mse_se", "val_r2", "test_rmse", "weight_norm")
 _DETAILS = ("nonzero", "dof", "verdict", "selected", "diagnosis", "next_lr", "reason")
@@ -24,7 +25,7 @@ def lines(outcome: Outcome) -> Iterator[str]:
             yield ""
         if summary.label:
             yield f"[{summary.label}]"
-        yield from (on_data(summary), "")
+        yield from (on_data(summary), *on_columns(summary, MOST_COLUMNS), "")
         table = leaders(outcome, summary)
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         yield from ("  ".join(map(str.rjust, row, widths)) for row in table)
@@ -68,6 +69,13 @@ def on_data(summary: Summary) -> str:
         f"{summary.dataset}: {rows['used']:,} of {rows['read']:,} rows used, {rows['train']:,} to"
         f" train ({validation}) and {rows['test']:,} to test."
     )
+
+
+def on_columns(summary: Summary, most: int | None = None) -> Iterator[str]:
+    for kind, names in summary.columns.items():
+        listed = names[:most]
+        rest = f" and {len(names) - len(listed):,} more" if len(listed) < len(names) else ""
+        yield f"Used as {kind}: {', '.join(listed)}{rest}."
 
 
 def on_scores(summary: Summary) -> Iterator[str]:

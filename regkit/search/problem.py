@@ -6,10 +6,12 @@ from functools import lru_cache
 from pathlib import Path
 
 from regkit.config.schema import Columns, Source, Trial
-from regkit.data.dataset import Dataset, prepare
+from regkit.data.dataset import Dataset
+from regkit.data.preparation import Preparation
 from regkit.data.splits import Fold, Split, make_split, outer_splits, size
 from regkit.data.table import Table
 from regkit.io.generators import generate
+from regkit.io.reading import Reading
 from regkit.linalg.polynomial import count_terms
 from regkit.models.fitting import Fitter, Pool
 from regkit.search import feasibility
@@ -57,19 +59,21 @@ class Problem:
 
 def pose(cases: Sequence[Case], n_jobs: int, given: Table | None = None) -> list[Problem]:
     """Read, split and check everything, so that bad input is refused before any work."""
-    load = _loader(cases, given)
-    problems, outer_trials = [], 0
+    prepare = _preparer(given)
+    problems, trial_count = [], 0
     for case in cases:
         seed = 0 if given or case.source.path else case.validation.seed
-        table, dataset = load(case.source, seed, case.columns)
+        preparation = prepare(case.source, seed, case.columns, case.validation.split)
+        dataset = preparation.dataset(case.validation)
         split = make_split(dataset, case.validation)
-        problem = _problem(case, table, dataset, split, n_jobs)
+        problem = _problem(case, dataset, split, n_jobs)
         if case.validation.nested:
-            splits = outer_splits(dataset, split, case.validation)
-            problem.outer = [_problem(case, table, dataset, inner, n_jobs) for inner in splits]
+            for inner in outer_splits(dataset, split, case.validation):
+                own = preparation.with_levels(dataset, inner.rows(inner.whole.fitted))
+                problem.outer.append(_problem(case, own, inner, n_jobs))
         problems.append(problem)
-        outer_trials += len(problem.trials)
-        refuse_too_many_trials(outer_trials)
+        trial_count += len(problem.trials)
+        refuse_too_many_trials(trial_count)
     return problems
 
 
@@ -79,37 +83,31 @@ def with_outer(problems: Sequence[Problem]) -> Iterator[Problem]:
         yield from problem.outer
 
 
-def with_training_levels(dataset: Dataset, table: Table, split: Split) -> Dataset:
-    """Test rows and dropped rows must not shape the terms."""
-    if not dataset.recipe.levels:
-        return dataset
-    recipe = dataset.recipe.with_levels_of(table, split.rows(split.whole.fitted))
-    return dataset if recipe == dataset.recipe else dataset.with_recipe(recipe, table)
+def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Preparation]:
+    """Neighbouring cases mostly share their file and their columns, so the last is kept."""
 
-
-def _loader(
-    cases: Sequence[Case], given: Table | None
-) -> Callable[[Source, int, Columns], tuple[Table, Dataset]]:
     @lru_cache(maxsize=1)
-    def read(source: Source, seed: int) -> Table:
-        if not source.path:
-            return generate(source, seed)
+    def read(path: Path, reading: Reading) -> Table:
         from regkit.io.files import read_table
 
-        named = [c.columns for c in cases if c.source == source]
-        wanted = {name for c in named for name in (*(c.target or ()), *(c.features or ()))}
-        return read_table(Path(source.path), source, wanted)
+        return read_table(path, reading)
 
     @lru_cache(maxsize=1)
-    def load(source: Source, seed: int, columns: Columns) -> tuple[Table, Dataset]:
-        table = given or read(source, seed)
-        return table, prepare(table, columns)
+    def prepare(source: Source, seed: int, columns: Columns, split: str) -> Preparation:
+        if given is not None:
+            table = given
+        elif source.path:
+            table = read(
+                path := Path(source.path), Reading.for_training(path.name, source, columns)
+            )
+        else:
+            table = generate(source, seed)
+        return Preparation(table, columns, split)
 
-    return load
+    return prepare
 
 
-def _problem(case: Case, table: Table, dataset: Dataset, split: Split, n_jobs: int) -> Problem:
-    dataset = with_training_levels(dataset, table, split)
+def _problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Problem:
     trials, notes = _within_max_terms(case.trials, dataset, case.columns.max_terms)
     solvers = {name: solver_named(name) for name in dict.fromkeys(t.solver for t in trials)}
     feasibility.check(dataset, split, case.validation, trials)

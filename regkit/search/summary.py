@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,8 @@ import pandas as pd
 
 from regkit.config.schema import Trial
 from regkit.config.values import shown
+from regkit.data.recipe import Recipe
+from regkit.errors import counted
 from regkit.models.fitted import statistics_of
 from regkit.models.statistics import r_squared
 from regkit.search import wording
@@ -39,6 +41,8 @@ class Summary:
     equations: Sequence[str]
     scores: Mapping[str, float]
     notes: Sequence[str]
+    # The columns that were used, by their type: numbers, categories or dates.
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
 
 def summaries(problems: Sequence[Solved]) -> list[Summary]:
@@ -79,7 +83,7 @@ def _summary(number: int, solved: Solved, label: dict[str, Any]) -> Summary:
         features=dataset.recipe.features,
         targets=dataset.recipe.targets,
         rows={
-            "read": len(dataset.observations.x),
+            "read": dataset.rows_read,
             "used": len(dataset.rows),
             "train": train,
             "test": test,
@@ -92,7 +96,24 @@ def _summary(number: int, solved: Solved, label: dict[str, Any]) -> Summary:
         equations=list(wording.equations(solved.model)) if solved.model else [],
         scores=_scores(solved),
         notes=wording.notes(solved, varied),
+        columns=_columns_by_type(dataset.recipe),
     )
+
+
+def _columns_by_type(recipe: Recipe) -> dict[str, list[str]]:
+    dates = [*recipe.dates, *([recipe.time] if recipe.time else [])]
+    found = {
+        "numbers": [n for n in recipe.inputs if n not in recipe.categories and n not in dates],
+        "categories": [
+            f"{name} ({counted(len(category.levels), 'level')})"
+            for name, category in recipe.categories.items()
+        ],
+        "dates": [
+            f"{name} ({'orders the rows' if name == recipe.time else 'as days since 1970'})"
+            for name in dict.fromkeys(dates)
+        ],
+    }
+    return {kind: names for kind, names in found.items() if names}
 
 
 def _varied(problem: Problem) -> list[str]:

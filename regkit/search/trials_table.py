@@ -29,6 +29,7 @@ def problem_settings(problem: Problem) -> dict[str, Any]:
     named |= {"dataset.path": None, "dataset.generator": None}
     named |= {"split": way_of(problem.dataset, case.validation)}
     named |= {} if case.columns.lags else {"horizon": None}
+    named |= {} if case.columns.sample_weight else {"weight_kind": None}
     plain = (bool, int, float)
     return {n: v if isinstance(v, plain) else spelled(v) for n, v in named.items() if v is not None}
 
@@ -45,7 +46,9 @@ def trials_table(problems: Sequence[Solved]) -> pd.DataFrame:
         for parts in groups
         for name in dict.fromkeys(name for part in parts for name in part)
     }
-    columns["run_id"] = pd.array([None] * sum(counts), dtype="str")  # until MLflow has the trials
+    columns["run_id"] = pd.Series(
+        [None] * sum(counts), dtype=str
+    ).array  # until MLflow has the trials
     return pd.DataFrame(columns, copy=False)
 
 
@@ -156,7 +159,7 @@ def _by_solver(solved: Solved) -> Columns:
     scores, trials = solved.scores, solved.problem.trials
     columns: Columns = {}
     if any(plain := [is_least_squares(trial) for trial in trials]):
-        found = likelihood(scores.train * scores.weight, scores.weight, scores.freedom[:, None])
+        found = likelihood(scores.train * scores.weight, solved.training, scores.freedom[:, None])
         for name in _MEASURED:
             combined = found[name].mean(axis=1) if name == "sigma" else found[name].sum(axis=1)
             columns[name] = np.where(plain & np.isfinite(combined), combined, np.nan)

@@ -14,6 +14,7 @@ from regkit.solvers.base import PENALTIES, Solution, Solver
 from regkit.support.arrays import EPSILON, Array, column_norms
 
 TOLERANCE = 1e-6  # of τ, for the optimality conditions
+SAME_COLUMN = 1e-10  # a relative distance that only rounding explains
 SCREEN_FROM = 2**18  # entries of the design; below it, every column is in the working set
 STRIDE = 8  # λ values solved between two passes over all the columns
 
@@ -25,9 +26,12 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
     w, optimal = np.zeros((width, len(trials), targets)), np.ones(len(trials), dtype=bool)
     sparse = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
     if len(sparse) and width and height:
+        # A ridge term shares the weight of equal columns evenly. The lasso alone is indifferent.
+        columns = np.arange(width) if gamma.any() else _distinct_columns(design.a)
+        a = design.a if len(columns) == width else design.a[:, columns]
         for target, z in enumerate(design.z.T):
-            path, met = _path(design.a, np.ascontiguousarray(z), tau[sparse], gamma[sparse])
-            w[:, sparse, target] = path.T
+            path, met = _path(a, np.ascontiguousarray(z), tau[sparse], gamma[sparse])
+            w[columns[:, None], sparse, target] = path.T
             optimal[sparse] &= met
     solution = Solution.linear(design, w)
     if not tau.all():
@@ -35,6 +39,29 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
         solution.weights[:, tau == 0] = smooth.weights
         solution.polynomial[:, tau == 0] = smooth.polynomial
     return replace(solution, status=["ok" if met else "not_converged" for met in optimal])
+
+
+def _distinct_columns(a: Array) -> Array:
+    """The first of each set of columns that are equal but for their sign and for rounding."""
+    # Equal columns have equal projections on any direction, so sorting brings them together.
+    direction = np.sin(1.0 + np.arange(len(a)) ** 2)
+    projections, norms = direction @ a, column_norms(a)
+    order = np.argsort(abs(projections))
+    is_close = np.diff(abs(projections[order])) <= SAME_COLUMN * len(a) ** 0.5 * norms[order[1:]]
+    if not is_close.any():
+        return np.arange(a.shape[1])
+    is_distinct = np.ones(a.shape[1], dtype=bool)
+    edges = np.flatnonzero(np.diff(is_close, prepend=False, append=False))
+    for start, stop in edges.reshape(-1, 2):
+        rest = np.sort(order[start : stop + 1])
+        while len(rest) > 1:
+            first, rest = a[:, rest[:1]], rest[1:]
+            distance = np.minimum(
+                column_norms(a[:, rest] - first), column_norms(a[:, rest] + first)
+            )
+            is_distinct[rest] = distance > SAME_COLUMN * norms[rest]
+            rest = rest[is_distinct[rest]]
+    return np.flatnonzero(is_distinct)
 
 
 def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:

@@ -1,6 +1,12 @@
 """Users' text stays text."""
 
 import re
+import unicodedata
+
+
+def tidy(text: str) -> str:
+    """Without padding, and with one spelling for each accented letter."""
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
 
 
 def inert(cell: str) -> str:

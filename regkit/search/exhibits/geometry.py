@@ -64,7 +64,7 @@ def profile(solved: Solved) -> dict[str, Any] | None:
     columns = {
         "weight": w[term] + steps,
         "loss": errors / (2 * weight),
-        "log_likelihood": likelihood(errors, weight, 0)["log_likelihood"],
+        "log_likelihood": likelihood(errors, design.rows, 0)["log_likelihood"],
     }
     tiled = {name: np.tile(values, len(shown)) for name, values in columns.items()}
     return tiled | {"term": np.repeat(names[shown], len(steps)), "cosine": cosines[shown].ravel()}

@@ -64,7 +64,7 @@ def _curve(solved: Solved, place: int) -> Iterator[tuple[int, int, float, float]
         if any(fit.solution.status[0] == "diverged" for fit in fits.values()):
             continue
         own = {s: fitted_errors(fit).mean() / fit.design.rows.weight for s, fit in fits.items()}
-        if data.has_gaps:  # held rows take the medians of the rows that were fitted
+        if data.has_gaps or data.kinds.categories:  # held rows depend on the fitted ones
             pairs = zip(spans, folds, strict=True)
             scorers = [Fitter(pool, s, fold.held, degree=trial.degree) for s, fold in pairs]
         val = sum(f.held_errors(fits[s]).mean() for f, s in zip(scorers, spans, strict=True))

@@ -1,6 +1,7 @@
 """The selected model in MLflow's format, written without MLflow, whose import takes seconds."""
 
 import json
+import warnings
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,9 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from regkit.io.cells import TRUTHS, read_number
-from regkit.io.frames import table_of
+from regkit.io.frames import as_trained, table_of
 from regkit.models.fitted import Model
+from regkit.models.prediction import predict_table
 from regkit.store.models import read_model
 
 LOADER = "regkit.records.tracking.pyfunc"
@@ -19,9 +20,10 @@ PINNED = ("regkit", "mlflow", "numpy", "scipy", "pandas")
 
 def model_files(model: Model, source: Path, versions: dict[str, str]) -> dict[str, bytes | Path]:
     python, pins = versions["python"], [f"{name}=={versions[name]}" for name in PINNED]
-    inputs = [
-        {"type": _type(model, name), "name": name, "required": True} for name in model.recipe.needed
-    ]
+    # MLflow refuses an integer for a double and a category for a string, so the model checks types.
+    needed, time = model.recipe.needed, model.recipe.time
+    names = [*needed, *([time] if time and time not in needed else [])]
+    inputs = [{"type": "any", "name": name, "required": name in needed} for name in names]
     outputs = [{"type": "double", "name": name, "required": True} for name in model.recipe.targets]
     flavor = {
         "loader_module": LOADER,
@@ -50,23 +52,18 @@ def model_files(model: Model, source: Path, versions: dict[str, str]) -> dict[st
     return files | {"model.json": source, "requirements.txt": "\n".join([*pins, ""]).encode()}
 
 
-def _type(model: Model, name: str) -> str:
-    """MLflow turns int64 away from a double, so a column that can be whole numbers takes any."""
-    if levels := model.recipe.levels.get(name):
-        words = not any(read_number(word) or word.lower() in TRUTHS for word in levels)
-        return "string" if words else "any"
-    if model.ranges is None or name not in model.recipe.features:
-        return "any"
-    return "double" if (model.ranges[:, model.recipe.features.index(name)] % 1).any() else "any"
-
-
 @dataclass(frozen=True)
 class _Loaded:
     model: Model
 
     def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        predictions = self.model.predict(self.model.features_of(table_of(model_input, "The input")))
-        return pd.DataFrame(predictions, model_input.index, self.model.recipe.targets)
+        recipe = self.model.recipe
+        predicted = predict_table(
+            self.model, as_trained(table_of(model_input, "The input"), recipe)
+        )
+        for warning in predicted.warnings:
+            warnings.warn(warning, stacklevel=2)
+        return pd.DataFrame(predicted.values, model_input.index, recipe.targets)
 
 
 def load_model(path: str) -> _Loaded:

@@ -1,0 +1,97 @@
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import QUICK
+from numpy.testing import assert_allclose
+from tables import everywhere, predictions, swept, tracked, written
+
+import regkit
+
+DAYS = pd.date_range("2014-12-20", periods=20)
+DOUBLING = pd.DataFrame({"date": DAYS, "v": 2.0 ** np.arange(20)})
+ORDERS = {"newest first": np.arange(20)[::-1], "shuffled": np.random.default_rng(0).permutation(20)}
+LAGGED = ("target=v", "lags=1")
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%Y-%m-%d", "%Y%m%dT%H%M%S", "%Y%m%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M"),
+        *("%b %d, %Y", "%d-%b-%y", "%Y-%m-%dT%H:%M:%S+02:00", "%m/%d/%Y %I:%M %p"),
+    ],
+)
+def test_dates_order_the_rows(form, order):
+    result = swept(DOUBLING.assign(date=DAYS.strftime(form)).iloc[ORDERS[order]], *LAGGED)
+    assert_allclose(result.best.coef_, [2])
+    assert "uneven" not in repr(result)
+
+
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%m/%d/%Y", "%Y-%m", "%b-%y", "%B %Y"])
+def test_months_are_even_steps_however_they_are_written(form):
+    months = pd.date_range("1999-03-01", periods=20, freq="MS").strftime(form)
+    result = swept(DOUBLING.assign(date=months)[::-1], *LAGGED)
+    assert_allclose(result.best.coef_, [2])
+    assert "uneven" not in repr(result)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_a_frames_dates_order_the_rows_from_a_column_or_the_index(order):
+    table = DOUBLING.iloc[ORDERS[order]]
+    unnamed = table.set_index("date").rename_axis(None)
+    for frame in (table, table.set_index("date"), unnamed, unnamed.to_period("D")):
+        assert_allclose(regkit.sweep(frame, "v", lags=1).best.coef_, [2])
+    unnamed.to_parquet("series.parquet")
+    assert_allclose(regkit.run("dataset=series.parquet", *LAGGED, *QUICK).best.coef_, [2])
+
+
+def test_a_column_of_clock_times_orders_the_rows_of_a_day():
+    hours = pd.date_range("2004-03-13 18:00", periods=20, freq="h")
+    table = DOUBLING.assign(date=hours.strftime("%d/%m/%Y"), time=hours.strftime("%H.%M.%S"))
+    assert_allclose(swept(table.iloc[ORDERS["shuffled"]], *LAGGED).best.coef_, [2])
+
+
+def test_the_test_rows_of_a_split_in_time_are_the_latest():
+    table = DOUBLING.assign(x=np.arange(20) % 3, v=np.r_[np.zeros(16), np.full(4, 9.0)])
+    (trial,) = swept(table[::-1], "target=v", "split=time", "cv=2").trials.itertuples()
+    assert (trial.train_rmse, trial.test_rmse) == pytest.approx((0, 9))
+
+
+def test_uneven_steps_get_a_note():
+    assert "steps in 'date' are uneven, from 1 to 3" in repr(swept(DOUBLING.drop([5, 6]), *LAGGED))
+
+
+def test_predictions_keep_the_files_order_and_carry_its_dates(cli):
+    result, new = tracked(DOUBLING, *LAGGED, "lags=2"), DOUBLING[:5].iloc[[3, 0, 4, 1, 2]]
+    assert_allclose(everywhere(cli, result, new), [[16, np.nan, 32, 4, 8]] * 3)
+    assert list(predictions(cli, result, new)[0].date) == list(new.date.astype(str))
+    table, notes = predictions(cli, result, "v / 1 / 2")
+    assert (list(table), "first row counts as the oldest" in notes) == (["v+1"], True)
+
+
+def test_each_group_is_ordered_by_itself():
+    both = pd.concat([DOUBLING.assign(g=g, v=DOUBLING.v * (3 + i)) for i, g in enumerate("abcd")])
+    result = swept(both.sample(frac=1, random_state=0), *LAGGED, "groups=g", "cv=2")
+    assert_allclose(result.best.coef_, [2])
+
+
+def test_what_leaves_the_order_open_is_refused_with_the_setting_that_settles_it(refusal):
+    def refused(table, *more):
+        return refusal(f"dataset={written(table)}", *LAGGED, *more)
+
+    two = DOUBLING.assign(paid=DAYS[ORDERS["shuffled"]])
+    assert "time_column=NAME" in refused(two)
+    assert_allclose(swept(two[::-1], *LAGGED, "time_column=date").best.coef_, [2])
+    assert "groups=NAME" in refused(pd.concat([DOUBLING, DOUBLING]))
+    odd = DOUBLING.assign(date=[f"{1 + 2 * (i % 5)}/{1 + i // 5}/2020" for i in range(20)])
+    assert "dataset.day_first" in refused(odd)
+    assert_allclose(swept(odd[::-1], *LAGGED, "dataset.day_first=true").best.coef_, [2])
+    stray = DOUBLING.astype(str)
+    stray.loc[3, "date"] = "soon"
+    assert "row 5, column 'date': 'soon' is not a date" in refused(stray)
+    assert "only under lags or split=time" in refused(DOUBLING, "~lags", "time_column=date")
+
+
+def test_a_column_of_numbers_can_be_the_time():
+    years = DOUBLING.assign(date=np.arange(1990, 2010))[::-1]
+    assert_allclose(swept(years, *LAGGED, "time_column=date").best.coef_, [2])
