@@ -182,5 +182,5 @@ def test_folders_of_every_format_open_predict_and_rerun(cli, predicted, stored):
 
 def test_a_newer_format_is_refused(refusal):
     model = (folder := fitted().folder) / "model.json"
-    model.write_text(model.read_text().replace('"format": 1', '"format": 99'))
+    model.write_text(model.read_text().replace('"format": 2', '"format": 99'))
     assert "Upgrade regkit" in refusal("predict", folder, "houses.csv")

@@ -6,7 +6,7 @@ import unicodedata
 
 def tidy(text: str) -> str:
     """Without padding, and with one spelling for each accented letter."""
-    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).replace("\ufeff", "").strip("\0").split())
 
 
 def inert(cell: str) -> str:
