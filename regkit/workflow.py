@@ -15,19 +15,19 @@ from regkit.search.grid import cases_of
 from regkit.search.outcome import Outcome, solve
 from regkit.search.problem import pose
 from regkit.store import journal
-from regkit.store.claim import claimed
-from regkit.store.config import Request, config_of
+from regkit.store.config import Request, build_config
 from regkit.store.folder import Folder, Stored
+from regkit.store.lock import lock_folder
 from regkit.store.tracking import tracker
 from regkit.store.tracking.address import Address
-from regkit.store.tracking.sent import Sent
+from regkit.store.tracking.parent_run import ParentRun
 
 
 class Finished(NamedTuple):
     outcome: Outcome
     folder: Path
     address: Address | None
-    sent: Sent | None
+    sent: ParentRun | None
     trouble: str | None  # why MLflow does not have the sweep
 
 
@@ -46,7 +46,7 @@ def execute(
         tracker.prepare(address, str(run.name))
 
     with (
-        claimed(run, config_of(request, problems, address)) as (folder, config),
+        lock_folder(run, build_config(request, problems, address)) as (folder, config),
         _resumable(folder),
     ):
         outcome: Outcome

@@ -140,10 +140,10 @@ def _resume(arguments: Sequence[str]) -> int:
     options = _Parser("resume", "folder").parse_args(arguments)
     changes = _allowed(options.settings, "n_jobs", "cluster", "tracking_uri", "name")
     from regkit.cli import sweeping
-    from regkit.store.config import read_config, request_of, with_run
+    from regkit.store.config import read_config, restore_request, with_run
 
     return sweeping.execute(
-        with_run(request_of(read_config(options.folder), options.folder), changes)
+        with_run(restore_request(read_config(options.folder), options.folder), changes)
     )
 
 

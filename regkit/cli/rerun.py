@@ -11,7 +11,7 @@ from regkit.errors import counted, listing
 from regkit.search.grid import cases_of
 from regkit.search.outcome import solve
 from regkit.search.problem import pose
-from regkit.store.config import changed_data, read_config, request_of, versions, with_run
+from regkit.store.config import changed_data, read_config, restore_request, versions, with_run
 from regkit.store.folder import Stored
 
 RELATIVE = 1e-7  # other processors round differently
@@ -20,7 +20,7 @@ OF_TYPICAL = 1e-9  # of a column's median size: what is smaller is rounding nois
 
 def rerun(folder: Path, changes: dict[str, Any]) -> int:
     config, stored = read_config(folder), Stored(folder)
-    request = with_run(request_of(config, folder), changes)
+    request = with_run(restore_request(config, folder), changes)
     problems = pose(cases_of(request.grids), request.run.n_jobs)
     findings = []
     if changed := changed_data(config, problems):

@@ -7,7 +7,7 @@ from typing import Any
 
 from regkit.config.schema import SETTINGS, named_values
 from regkit.config.values import plain
-from regkit.store.config import Request, dumped
+from regkit.store.config import Request, dump_yaml
 from regkit.support.secrets import redacted
 
 
@@ -46,6 +46,6 @@ def print_settings(request: Request) -> int:
             shown = [redacted(v) if isinstance(v, str) else plain(v) for v in own]
             group, _, key = ("dataset.name" if name == "dataset" else name).rpartition(".")
             (node[group] if group else node)[key] = shown if len(shown) > 1 else shown[0]
-        documents.append(dumped(node))
+        documents.append(dump_yaml(node))
     print("---\n".join(documents), end="")
     return 0

@@ -34,7 +34,7 @@ class Request:
     command: str
 
 
-def config_of(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
+def build_config(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
     run = request.run
     return {
         "format": FORMAT,
@@ -44,7 +44,7 @@ def config_of(request: Request, problems: Sequence[Problem], address: Address | 
         "name": run.name,
         "tracking_uri": redacted(address.uri) if address else "none",
         "plots": run.plots,
-        "grids": [_described(grid) for grid in request.grids],
+        "grids": [_describe_grid(grid) for grid in request.grids],
         "data": [{"name": p.dataset.name, "sha256": p.dataset.digest} for p in problems],
         "versions": versions(),
         "git": _git(),
@@ -56,7 +56,7 @@ def versions() -> dict[str, str]:
     return own | {package: version(package) for package in PACKAGES}
 
 
-def request_of(config: Config, folder: Path) -> Request:
+def restore_request(config: Config, folder: Path) -> Request:
     def located(path: str | Path) -> Path:
         """What lay beside a folder that has been moved has probably moved with it."""
         moved = Path(os.path.normpath(folder.resolve() / os.path.relpath(path, config["folder"])))
@@ -95,7 +95,7 @@ def changed_data(config: Config, problems: Sequence[Problem]) -> list[str]:
     return sorted({p.dataset.name for saved, p in pairs if saved["sha256"] != p.dataset.digest})
 
 
-def dumped(config: Config) -> str:
+def dump_yaml(config: Config) -> str:
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     return str(yaml.dump(config, Dumper=dumper, sort_keys=False, allow_unicode=True))
 
@@ -121,7 +121,7 @@ def refuse_newer(found: Any, known: int, path: Path) -> None:
         )
 
 
-def _described(grid: Grid) -> Config:
+def _describe_grid(grid: Grid) -> Config:
     names = ["experiment", "description", "figures", *PROBLEM_SETTINGS, *TRIAL_SETTINGS]
     values = {n: [plain(v) for v in grid.get(n, [SETTINGS[n].default])] for n in names}
     return {

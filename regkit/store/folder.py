@@ -18,7 +18,7 @@ from regkit.search.tables import TABLES
 from regkit.store import sheets
 from regkit.store.config import read_config
 from regkit.store.models import model_file, read_model
-from regkit.support.atomic import replacing
+from regkit.support.atomic import write_atomically
 
 _ALWAYS_WRITTEN = ("trials", "coefficients")
 
@@ -37,11 +37,11 @@ class Folder:
         return (self.path / "report.html").exists() and not self.journal.exists()
 
     def write(self, name: str, content: str | bytes) -> None:
-        with replacing(self.path / name) as stream:
+        with write_atomically(self.path / name) as stream:
             stream.write(content.encode() if isinstance(content, str) else content)
 
     def write_table(self, name: str, table: pd.DataFrame) -> list[str]:
-        with replacing(self.path / name) as stream:
+        with write_atomically(self.path / name) as stream:
             sheets.write_table(table, stream)
         return sheets.text_columns(table)
 

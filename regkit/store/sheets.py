@@ -8,7 +8,7 @@ import pandas as pd
 
 from regkit.support.text import inert
 
-WHOLE_NUMBERS = (
+INTEGER_COLUMNS = (
     "degree",
     "batch_size",
     "epochs",
@@ -25,9 +25,9 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [str(name) for name in objects if pd.api.types.infer_dtype(table[name]) == "string"]
 
 
-def with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+def restore_integers(table: pd.DataFrame) -> pd.DataFrame:
     """Gaps turn a column of whole numbers into floats, which would be written 32.0."""
-    gappy = [name for name in WHOLE_NUMBERS if name in table and table[name].dtype.kind == "f"]
+    gappy = [name for name in INTEGER_COLUMNS if name in table and table[name].dtype.kind == "f"]
     return table.astype(dict.fromkeys(gappy, "Int64")) if gappy else table
 
 
@@ -36,7 +36,7 @@ def write_table(table: pd.DataFrame, stream: IO[bytes]) -> None:
     for name in text_columns(table):
         if risky := {v: inert(v) for v in table[name].dropna().unique() if inert(v) != v}:
             changes[name] = table[name].replace(risky)
-    with_whole_numbers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
+    restore_integers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
 
 
 def read_table(path: Path, text: Collection[str]) -> pd.DataFrame:

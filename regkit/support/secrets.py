@@ -18,7 +18,7 @@ def without_credentials(address: str) -> str:
     return _USER.sub("", address).partition("?")[0]
 
 
-def scrubbed(text: str, address: str) -> str:
+def scrub(text: str, address: str) -> str:
     """A library's message, which may quote the secrets of `address` in any form."""
     users = [user[:-1].partition(":") for user in _USER.findall(address)]
     secrets = [password or name for name, _, password in users]

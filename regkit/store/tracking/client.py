@@ -10,7 +10,8 @@ from typing import Any
 
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import Files, copy_files
-from regkit.store.tracking.connection import connected
+from regkit.store.tracking.connection import connect
+from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
 from regkit.store.tracking.runs import (
     CONTENT_TAG,
     KEY_TAG,
@@ -19,32 +20,31 @@ from regkit.store.tracking.runs import (
     RunRecord,
     SweepRecord,
 )
-from regkit.store.tracking.sent import Sent, deleted_experiment
 from regkit.store.tracking.view import experiment_tags
 
 REQUESTS_AT_ONCE = 4
 
 
 def check(address: Address, name: str) -> None:
-    with connected(address, patient=False) as client:
+    with connect(address, patient=False) as client:
         _existing_experiment(client, name)
 
 
-def latest(address: Address) -> Sent | None:
-    with connected(address, patient=False) as client:
+def latest(address: Address) -> ParentRun | None:
+    with connect(address, patient=False) as client:
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
         parents = f"tags.`{KEY_TAG}` = '{PARENT}'"
         runs = client.search_runs(experiments, parents, max_results=1) if experiments else []
-    return Sent(runs[0].info.experiment_id, runs[0].info.run_id) if runs else None
+    return ParentRun(runs[0].info.experiment_id, runs[0].info.run_id) if runs else None
 
 
-def write(address: Address, sweep: SweepRecord) -> Sent:
-    with connected(address) as client:
+def write(address: Address, sweep: SweepRecord) -> ParentRun:
+    with connect(address) as client:
         writer = _Writer(client, _experiment(client, address, sweep.experiment), sweep)
         pool = ThreadPoolExecutor(1 if address.file else REQUESTS_AT_ONCE)
         try:
             parent_id = writer.begin(sweep.parent, None)
-            ids = list(pool.map(lambda child: writer.whole(child, parent_id), sweep.children))
+            ids = list(pool.map(lambda child: writer.write_child(child, parent_id), sweep.children))
             writer.finish_parent(parent_id, sweep.files(ids))
         except KeyboardInterrupt:
             pool.shutdown(cancel_futures=True)
@@ -52,7 +52,7 @@ def write(address: Address, sweep: SweepRecord) -> Sent:
             raise
         finally:
             pool.shutdown(cancel_futures=True)
-    return Sent(writer.experiment, parent_id)
+    return ParentRun(writer.experiment, parent_id)
 
 
 class _Writer:
@@ -70,7 +70,7 @@ class _Writer:
         tags = run.all_tags(parent_id)
         return str(self.client.create_run(self.experiment, self.now, tags, run.name).info.run_id)
 
-    def whole(self, run: RunRecord, parent_id: str) -> str:
+    def write_child(self, run: RunRecord, parent_id: str) -> str:
         run_id = self.begin(run, parent_id)
         if not self._is_complete(run):
             self._finish(run_id, run, run.files, parent_id)

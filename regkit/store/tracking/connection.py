@@ -9,7 +9,7 @@ from typing import Any
 from regkit.errors import RegkitError
 from regkit.store.tracking import embedded
 from regkit.store.tracking.address import Address
-from regkit.support.secrets import scrubbed
+from regkit.support.secrets import scrub
 
 CONNECT_SECONDS = 4
 _SCHEMA_LOCK = 0x7265676B6974  # any number that regkits agree on
@@ -21,7 +21,7 @@ _QUIET = {
 
 
 @contextmanager
-def connected(address: Address, patient: bool = True) -> Iterator[Any]:
+def connect(address: Address, patient: bool = True) -> Iterator[Any]:
     """Whatever goes wrong inside becomes a RegkitError."""
     limits = {
         "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2" if patient else "0",
@@ -40,7 +40,7 @@ def connected(address: Address, patient: bool = True) -> Iterator[Any]:
     except RegkitError:
         raise
     except Exception as error:
-        raise RegkitError(_explained(address, error)) from None
+        raise RegkitError(_explain(address, error)) from None
     finally:
         logging.disable(level)
         for name in limits | _QUIET:
@@ -67,8 +67,8 @@ def _alone(address: Address) -> Iterator[None]:
         yield
 
 
-def _explained(address: Address, error: Exception) -> str:
-    reason = " ".join(scrubbed(str(error), address.uri).split())
+def _explain(address: Address, error: Exception) -> str:
+    reason = " ".join(scrub(str(error), address.uri).split())
     remedy = "Check tracking_uri and the server, or set tracking_uri=none."
     if isinstance(error, ImportError):
         remedy = "Install its driver: pip install 'regkit[postgres]'"

@@ -15,8 +15,8 @@ from uuid import uuid4
 from regkit.store.tracking import embedded
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import copy_files
+from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
 from regkit.store.tracking.runs import SWEEP_TAG, RunRecord, SweepRecord
-from regkit.store.tracking.sent import Sent, deleted_experiment
 from regkit.store.tracking.view import experiment_tags
 
 COLUMNS = {
@@ -47,7 +47,7 @@ def can_write(file: Path, experiment: str) -> bool:
     return found is None or found[1].startswith("file://")
 
 
-def write(address: Address, sweep: SweepRecord) -> Sent | None:
+def write(address: Address, sweep: SweepRecord) -> ParentRun | None:
     """None if the store already has some of this sweep, which is for the client to complete."""
     assert address.file
     now = int(time.time() * 1000)
@@ -69,7 +69,7 @@ def write(address: Address, sweep: SweepRecord) -> Sent | None:
         _insert(
             database, "experiment_tags", [(*tag, experiment) for tag in tags.items()], "OR REPLACE"
         )
-    return Sent(str(experiment), sweep.id)
+    return ParentRun(str(experiment), sweep.id)
 
 
 def _experiment(database: sqlite3.Connection, name: str) -> tuple[int, str] | None:

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from regkit.errors import RegkitError
 from regkit.store.tracking.address import ARTIFACTS, Address
-from regkit.support.atomic import replacing
+from regkit.support.atomic import write_atomically
 
 _CREATE = "import sys, mlflow; mlflow.MlflowClient(sys.argv[1]).search_experiments()"
 _LOCATIONS = (
@@ -93,5 +93,5 @@ def _empty_store(path: Path) -> None:
         raise RegkitError(f"MLflow could not create its store: {built.stderr.strip()[-200:]}")
     with suppress(OSError):
         cached.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(cached.with_suffix(".lock")), replacing(cached) as stream:
+        with FileLock(cached.with_suffix(".lock")), write_atomically(cached) as stream:
             stream.write(path.read_bytes())

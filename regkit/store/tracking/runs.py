@@ -17,7 +17,7 @@ from regkit.search.outcome import Outcome
 from regkit.search.summary import described
 from regkit.store.config import Config
 from regkit.store.folder import Folder
-from regkit.store.sheets import with_whole_numbers
+from regkit.store.sheets import restore_integers
 from regkit.store.tracking.artifacts import Files, parent_files, weight_files
 from regkit.support.text import literal_markdown
 
@@ -63,7 +63,7 @@ class SweepRecord:
 
 
 def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecord:
-    trials = with_whole_numbers(outcome.table("trials"))
+    trials = restore_integers(outcome.table("trials"))
     settings = list(trials.columns[: list(trials.columns).index("status")])
     varied = answer.varied(outcome)
     numeric = [name for name in varied if trials[name].dtype.kind in "if"]
@@ -132,9 +132,11 @@ def _children(
             key=str(trial),
             name=described({name: row.get(name) for name in varied})[:200] or f"trial {trial}",
             status="FAILED" if row["status"] == "failed" else "FINISHED",
-            params={n: _cut(spelled(present[n]), LONGEST_PARAM) for n in settings if n in present},
+            params={
+                n: _truncate(spelled(present[n]), LONGEST_PARAM) for n in settings if n in present
+            },
             metrics=_finite([(k, v, 0) for k, v in scores.items()] + losses.get(trial, [])),
-            tags=common | {name: _cut(word, LONGEST_TAG) for name, word in words.items()},
+            tags=common | {name: _truncate(word, LONGEST_TAG) for name, word in words.items()},
             files={"weights.csv": weights[trial]} if trial in weights else {},
         )
 
@@ -160,11 +162,14 @@ def _parent(
         key=PARENT,
         name=f"{config['name']} {Path(config['folder']).name}"[:200],
         status="FINISHED",
-        params={"command": _cut(config["command"], LONGEST_PARAM), "trials": str(len(children))},
+        params={
+            "command": _truncate(config["command"], LONGEST_PARAM),
+            "trials": str(len(children)),
+        },
         metrics=[*metrics, ("failed_trials", failed, 0)],
         tags=common
         | {
-            "mlflow.note.content": _cut(description, LONGEST_TAG),
+            "mlflow.note.content": _truncate(description, LONGEST_TAG),
             "regkit.folder": str(folder.path.resolve()),
         },
     )
@@ -195,6 +200,6 @@ def _finite(metrics: list[Metric]) -> list[Metric]:
     return [(key, float(value), step) for key, value, step in metrics if math.isfinite(value)]
 
 
-def _cut(text: str, most: int) -> str:
+def _truncate(text: str, most: int) -> str:
     ending = "… (config.yaml in the parent run has it all)"
     return text if len(text) <= most else text[: most - len(ending)] + ending

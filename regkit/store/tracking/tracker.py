@@ -12,8 +12,8 @@ from regkit.store.config import Config
 from regkit.store.folder import Folder
 from regkit.store.tracking import client, direct, embedded
 from regkit.store.tracking.address import Address
+from regkit.store.tracking.parent_run import ParentRun
 from regkit.store.tracking.runs import sweep_record
-from regkit.store.tracking.sent import Sent
 
 
 def prepare(address: Address, experiment: str) -> None:
@@ -28,7 +28,7 @@ def prepare(address: Address, experiment: str) -> None:
             client.check(address, experiment)
 
 
-def send(address: Address, outcome: Outcome, config: Config, folder: Folder) -> Sent:
+def send(address: Address, outcome: Outcome, config: Config, folder: Folder) -> ParentRun:
     sweep, sent = sweep_record(outcome, config, folder), None
     with _plain_errors(address):
         if address.file:

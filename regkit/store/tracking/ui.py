@@ -13,7 +13,7 @@ from tempfile import TemporaryFile
 from regkit.errors import RegkitError
 from regkit.store.tracking import client, direct, embedded
 from regkit.store.tracking.address import Address
-from regkit.support.secrets import scrubbed
+from regkit.support.secrets import scrub
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
 _LIGHT = {
@@ -61,13 +61,13 @@ def serve(address: Address, port: int | None, announce: Callable[[str], None]) -
         ) as server,
     ):
         try:
-            while server.poll() is None and not _healthy(port):
+            while server.poll() is None and not _is_healthy(port):
                 time.sleep(0.1)
             if server.poll() is None:
                 announce(link(f"http://{HOST}:{port}"))
             server.wait()
             log.seek(0)
-            last = scrubbed(log.read().strip().rpartition("\n")[2], address.uri)
+            last = scrub(log.read().strip().rpartition("\n")[2], address.uri)
             raise RegkitError(f"MLflow's server stopped: {last}")
         finally:
             server.terminate()
@@ -80,7 +80,7 @@ def _free_port(wanted: int | None) -> int:
     raise RegkitError(f"Port {wanted} is not free. Choose another with --port.")
 
 
-def _healthy(port: int) -> bool:
+def _is_healthy(port: int) -> bool:
     connection = HTTPConnection(HOST, port, timeout=5)
     try:
         connection.request("GET", "/health")

@@ -10,17 +10,17 @@ from filelock import FileLock, Timeout
 
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, listing
-from regkit.store.config import Config, differing_settings, dumped, read_config
+from regkit.store.config import Config, differing_settings, dump_yaml, read_config
 from regkit.store.folder import Folder
 from regkit.support.text import file_name
 
 
 @contextmanager
-def claimed(run: Run, config: Config) -> Iterator[tuple[Folder, Config]]:
+def lock_folder(run: Run, config: Config) -> Iterator[tuple[Folder, Config]]:
     """The locked folder, and its config: the first one, if this sweep was begun there before."""
     path = Path(run.output_dir).expanduser() if run.output_dir else None
     try:
-        path = path or _new_folder(Path("outputs", file_name(str(run.name))))
+        path = path or _create_folder(Path("outputs", file_name(str(run.name))))
         path.mkdir(parents=True, exist_ok=True)
         if not (path / "config.yaml").exists() and any(e.name[0] != "." for e in path.iterdir()):
             raise RegkitError(f"output_dir={path} already holds other files. Choose a new folder.")
@@ -38,16 +38,16 @@ def claimed(run: Run, config: Config) -> Iterator[tuple[Folder, Config]]:
         ) from None
     try:
         if (path / "config.yaml").exists():
-            config = _same_sweep(path, config)
+            config = _require_same_sweep(path, config)
         else:
             config = config | {"folder": str(path.resolve())}
-            Folder(path).write("config.yaml", dumped(config))
+            Folder(path).write("config.yaml", dump_yaml(config))
         yield Folder(path), config
     finally:
         lock.release()
 
 
-def _same_sweep(path: Path, config: Config) -> Config:
+def _require_same_sweep(path: Path, config: Config) -> Config:
     first = read_config(path)
     remedy = "Nothing was overwritten. Choose another output_dir."
     if names := differing_settings(first, config):
@@ -59,7 +59,7 @@ def _same_sweep(path: Path, config: Config) -> Config:
     return first
 
 
-def _new_folder(parent: Path) -> Path:
+def _create_folder(parent: Path) -> Path:
     stamp = datetime.now().strftime("%Y-%m-%d_%H-%M-%S")
     for attempt in count(1):
         try:

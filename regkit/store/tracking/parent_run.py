@@ -5,9 +5,9 @@ from typing import NamedTuple
 from regkit.errors import RegkitError
 
 
-class Sent(NamedTuple):
+class ParentRun(NamedTuple):
     experiment_id: str
-    run_id: str  # the parent's
+    run_id: str
 
     def link(self, server: str) -> str:
         """To the sweep's trials, in its saved view."""
