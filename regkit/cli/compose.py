@@ -1,5 +1,6 @@
 """Hydra composes conf/, a data set and a study: once for each pair, however many trials follow."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import yaml
 from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.errors import HydraException
+from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
@@ -18,6 +20,7 @@ from regkit.errors import RegkitError
 from regkit.solvers import REGISTRY
 
 Node = dict[str, Any]
+_one_composition_at_a_time = threading.RLock()
 
 
 def read_yaml(path: Path) -> Node:
@@ -58,15 +61,16 @@ def resolved(text: str, context: Node) -> Any:
 
 @contextmanager
 def _own_store() -> Iterator[ConfigStore]:
-    """Hydra's state is global, and the caller may be a Hydra program too."""
-    store, state = ConfigStore.instance(), GlobalHydra.instance()
-    repo, running = store.repo, state.hydra
-    store.repo = {key: value for key, value in repo.items() if key.startswith(("hydra", "_dummy"))}
-    state.clear()
-    try:
-        yield store
-    finally:
-        store.repo, GlobalHydra.instance().hydra = repo, running
+    """Hydra's state is global. The caller may be a Hydra program too, or have other threads."""
+    with _one_composition_at_a_time:
+        store, state, base = ConfigStore.instance(), GlobalHydra.instance(), VersionBase.instance()
+        repo, running, version = store.repo, state.hydra, base.version_base
+        store.repo = {k: v for k, v in repo.items() if k.startswith(("hydra", "_dummy"))}
+        state.clear()
+        try:
+            yield store
+        finally:
+            store.repo, GlobalHydra.instance().hydra, base.version_base = repo, running, version
 
 
 def _one_line(error: Exception) -> str:

@@ -2,10 +2,11 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 from regkit.config.schema import Run
@@ -14,7 +15,7 @@ from regkit.search.ledger import Piece
 from regkit.search.plan import Task
 from regkit.search.problem import Problem
 from regkit.search.scoring import perform
-from regkit.support.threads import in_threads, single_threaded_blas, worker_count
+from regkit.support.threads import in_threads, requested_jobs, single_threaded_blas, worker_count
 
 THREADS_PAY_FROM = 0.03  # estimated seconds in all...
 LOCK_FREE_FROM = 8e-4  # ...and in one call, below which the interpreter's lock is the limit
@@ -33,14 +34,30 @@ def choose(problems: Sequence[Problem], tasks: list[Task], run: Run) -> str | No
     """None where the calling thread is the quickest."""
     if run.cluster and tasks:
         return "dask"
+    if not tasks or run.n_jobs == 1:
+        return None
+    configured = _configured_backend()
+    if configured == "other":
+        return "joblib"
     seconds = sum(task.seconds for task in tasks)
-    if seconds < THREADS_PAY_FROM or len(tasks) < 2 or worker_count(run.n_jobs) == 1:
+    is_short = seconds < THREADS_PAY_FROM or len(tasks) < 2
+    if is_short or configured == "sequential" or worker_count(run.n_jobs) == 1:
         return None
     largest = max(problem.dataset.observations.x.nbytes for problem in problems)
     if seconds > PROCESSES_PAY_FROM and largest < MOST_BYTES_FOR_PROCESSES:
-        return "processes"
+        return "threads" if configured == "threading" else "joblib"
     calls = sum(len(task.folds) * len(task.batches) for task in tasks)
     return "threads" if seconds > calls * LOCK_FREE_FROM else None
+
+
+def _configured_backend() -> str:
+    """The back end of the caller's `joblib.parallel_config`: loky, threading, sequential, other."""
+    if "joblib" not in sys.modules:  # then nobody has configured it, and short work need not wait
+        return "loky"
+    from joblib.parallel import BACKENDS, get_active_backend
+
+    active = type(get_active_backend()[0])
+    return next((n for n in ("loky", "threading", "sequential") if BACKENDS[n] is active), "other")
 
 
 def in_parallel(
@@ -51,21 +68,35 @@ def in_parallel(
         return zip(tasks, results, strict=True)
     if backend == "dask":
         return _on_cluster(problems, tasks, str(run.cluster))
-    return _in_processes(problems, tasks, run.n_jobs)
+    return _on_joblib(problems, tasks, requested_jobs(run.n_jobs))
 
 
-def _in_processes(problems: Sequence[Problem], tasks: list[Task], n_jobs: int) -> Iterator[Done]:
+def _on_joblib(problems: Sequence[Problem], tasks: list[Task], n_jobs: int) -> Iterator[Done]:
     from joblib import Parallel, delayed
     from joblib.externals.loky import BrokenProcessPool
+    from joblib.parallel import get_active_backend
 
-    setup = {"initializer": _follow_parent, "initargs": (os.getpid(),), "mmap_mode": "c"}
+    options: dict[str, Any] = {"mmap_mode": "c"}
+    if get_active_backend()[0].supports_return_generator:
+        options |= _ONE_BY_ONE
+    if _configured_backend() == "loky":
+        options |= {"initializer": _follow_parent, "initargs": (os.getpid(),)}
     calls = (delayed(_in_process)(problems[task.problem], task) for task in tasks)
+    results = None
     try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="joblib")  # of tasks that Ctrl-C cancels
-            yield from Parallel(n_jobs, "loky", **_ONE_BY_ONE, **setup)(calls)
+        results = Parallel(n_jobs, **options)(calls)
+        # `yield from` would close the results before the filter below is in place.
+        for done in results:  # noqa: UP028
+            yield done
     except BrokenProcessPool as error:
         raise WorkerDied from error
+    except GeneratorExit:
+        # Filters are global, so this one lasts no longer than it must.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="joblib")  # of tasks that Ctrl-C cancels
+            if isinstance(results, Generator):
+                results.close()
+        raise
 
 
 def _on_cluster(problems: Sequence[Problem], tasks: list[Task], address: str) -> Iterator[Done]:

@@ -48,4 +48,7 @@ class Kernel:
             helper, fastmath = _unregistered.pop()
             register_jitable(fastmath=set(fastmath), error_model="numpy")(helper)
         options = {"fastmath": set(self._fastmath), "error_model": "numpy"}
-        return njit(cache=True, nogil=True, **options)(self.interpreted)
+        try:
+            return njit(cache=True, nogil=True, **options)(self.interpreted)
+        except RuntimeError:  # nowhere to write a cache, as in a read-only container
+            return njit(nogil=True, **options)(self.interpreted)

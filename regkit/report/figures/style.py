@@ -2,6 +2,7 @@
 
 import io
 import textwrap
+import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -44,6 +45,8 @@ _SETTINGS: Any = {
     "legend.frameon": False,
     "lines.markersize": 4.5,
 }
+# matplotlib's settings are global. Two threads would each restore what the other had set.
+_one_figure_at_a_time = threading.RLock()
 
 
 class Plot(Figure):
@@ -73,7 +76,12 @@ class Plot(Figure):
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with matplotlib.rc_context(_SETTINGS), warnings.catch_warnings(), np.errstate(all="ignore"):
+    with (
+        _one_figure_at_a_time,
+        matplotlib.rc_context(_SETTINGS),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
 
