@@ -1,5 +1,6 @@
 """What `sweep`, `run` and `load` return."""
 
+import warnings
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -76,8 +77,14 @@ class Result:
     @lazy
     def figures(self) -> dict[str, Any]:
         """matplotlib figures, by name."""
-        drawn = {order.stem: order.draw() for order in orders(self._outcome)}
-        return {name: figure for name, figure in drawn.items() if figure}
+        figures = {}
+        for order in orders(self._outcome):
+            try:
+                if figure := order.draw():
+                    figures[order.stem] = figure
+            except Exception as error:  # the other figures are still good
+                warnings.warn(order.describe_failure(error), stacklevel=3)
+        return figures
 
     def __repr__(self) -> str:
         return "\n".join(answer.lines(self._outcome))

@@ -1,40 +1,53 @@
 """A tracked sweep from start to end: check, compute, write the folder, draw, send to MLflow."""
 
+import os
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from regkit.errors import RegkitError
+from regkit.config.schema import Run
+from regkit.errors import RegkitError, counted
 from regkit.report.figures import catalogue
 from regkit.report.figures.render import render
 from regkit.report.page import report
 from regkit.search.grid import cases_of
 from regkit.search.outcome import Outcome, solve
-from regkit.search.problem import pose
+from regkit.search.problem import Problem, pose
 from regkit.store import journal
-from regkit.store.config import Request, build_config
-from regkit.store.folder import Folder, Stored
+from regkit.store.config import (
+    Config,
+    DamagedFile,
+    Request,
+    build_config,
+    read_config,
+    recorded_uri,
+    restore_request,
+    with_run,
+)
+from regkit.store.folder import Folder
 from regkit.store.lock import lock_folder
 from regkit.store.tracking import tracker
-from regkit.store.tracking.address import Address
+from regkit.store.tracking.address import DEFAULT_FILE, Address
 from regkit.store.tracking.parent_run import ParentRun
+from regkit.support.secrets import MASK, redacted
+
+Announce = Callable[[Outcome], None]  # gets the answer as soon as it is known
 
 
 class Finished(NamedTuple):
     outcome: Outcome
     folder: Path
     address: Address | None
-    sent: ParentRun | None
-    trouble: str | None  # why MLflow does not have the sweep
+    parent_run: ParentRun | None
+    warnings: list[str]
 
 
-def execute(
-    request: Request, announce: Callable[[Outcome], None] = lambda outcome: None
-) -> Finished:
-    """Run a sweep, or what is missing of it. `announce` gets the answer as soon as it is known."""
+def execute(request: Request, announce: Announce = lambda outcome: None) -> Finished:
+    """Run a sweep, or what is missing of it."""
     run, address = request.run, Address.of(request.run.tracking_uri)
     problems = pose(cases_of(request.grids), run.n_jobs)
     catalogue.refuse_unfit(problems)
@@ -47,40 +60,85 @@ def execute(
 
     with (
         lock_folder(run, build_config(request, problems, address)) as (folder, config),
-        _resumable(folder),
+        _explain_stop(folder, how := _how_to_resume(folder.path, run, config)),
     ):
-        outcome: Outcome
-        if folder.finished:
-            announce(outcome := Stored(folder.path))
-        else:
-            known, keep = journal.entries(folder.journal), partial(journal.append, folder.journal)
-            outcome = solve(problems, run, known, keep)
-            folder.write_results(outcome)
-            announce(outcome)
-            pictures = render(catalogue.orders(outcome)) if run.plots else []
-            folder.write_figures(outcome, pictures)
-            folder.write("report.html", report(outcome, config, pictures))
-            if not (outcome.table("trials").status == "failed").any():
-                folder.journal.unlink()
-        try:
-            named = config | {"name": run.name}
-            sent = tracker.send(address, outcome, named, folder) if address else None
-        except RegkitError as error:
-            trouble = f"{error} The folder is complete. To send the rest: {_resume(folder)}"
-            return Finished(outcome, folder.path, address, None, trouble)
-    return Finished(outcome, folder.path, address, sent, None)
+        outcome, warnings = _complete_folder(folder, config, problems, run, announce)
+        parent_run, trouble = None, None
+        if address:
+            try:
+                named = config | {"name": run.name}
+                parent_run, trouble = tracker.send(address, outcome, named, folder)
+            except RegkitError as error:
+                trouble = str(error)
+    if trouble:
+        warnings.append(f"{trouble} The folder is complete. To send the rest{how}")
+    return Finished(outcome, folder.path, address, parent_run, warnings)
+
+
+def resume(folder: Path, changes: dict[str, Any], announce: Announce) -> Finished:
+    """Finish a folder's sweep.
+
+    The folder may be someone else's. Its address would get the user's credentials, or have any
+    file written to, so only an address that a new sweep would use is contacted.
+    """
+    config = read_config(folder)
+    request = with_run(restore_request(config, folder), changes)
+    recorded = recorded_uri(config, folder)
+    if changes.get("tracking_uri") or recorded == "none":
+        return execute(request, announce)
+    if os.environ.get("MLFLOW_TRACKING_URI") or recorded == Address.of_file(DEFAULT_FILE).uri:
+        return execute(with_run(request, {"tracking_uri": None}), announce)
+    finished = execute(with_run(request, {"tracking_uri": "none"}), announce)
+    how = _how_to_resume(folder, replace(request.run, tracking_uri=recorded), config)
+    finished.warnings.append(
+        "The folder is complete. Nothing was sent to MLflow, because only the folder names its"
+        f" store. If you trust that address, send the sweep{how}"
+    )
+    return finished
+
+
+def _complete_folder(
+    folder: Folder, config: Config, problems: list[Problem], run: Run, announce: Announce
+) -> tuple[Outcome, list[str]]:
+    """The sweep's outcome, and warnings of what was damaged or could not be drawn."""
+    warnings = []
+    try:
+        if stored := folder.open_finished():
+            announce(stored)
+            return stored, []
+    except DamagedFile as damage:
+        warnings.append(f"{damage.fault}, so the sweep was computed again.")
+    known, torn = journal.read(folder.journal)
+    if torn:
+        warnings.append(
+            f"{folder.journal} had {counted(torn, 'unreadable line')}. That work was done again."
+        )
+    outcome = solve(problems, run, known, partial(journal.append, folder.journal))
+    folder.write_results(outcome)
+    announce(outcome)
+    pictures, notes = render(outcome) if run.plots else ([], [])
+    folder.write_report(outcome, pictures, report(outcome, config, pictures, notes))
+    if not (outcome.table("trials").status == "failed").any():
+        folder.journal.unlink()
+    return outcome, warnings + notes
 
 
 @contextmanager
-def _resumable(folder: Folder) -> Iterator[None]:
+def _explain_stop(folder: Folder, how: str) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        raise KeyboardInterrupt(f"Finished work is kept. To go on: {_resume(folder)}") from None
+        raise KeyboardInterrupt(f"Finished work is kept. To go on{how}") from None
     except OSError as error:
         problem = f"Cannot write to {folder.path}: {error.strerror or error}."
-        raise RegkitError(f"{problem} Make room, then: {_resume(folder)}") from None
+        raise RegkitError(f"{problem} Make room, then go on{how}") from None
 
 
-def _resume(folder: Folder) -> str:
-    return shlex.join(["regkit", "resume", str(folder.path)])
+def _how_to_resume(folder: Path, run: Run, config: Config) -> str:
+    """The end of a sentence, with the command. An address that was typed must be typed again."""
+    name = [] if run.name == config["name"] else [f"name={run.name}"]
+    uri = redacted(run.tracking_uri or "")
+    never_tracked = uri == config["tracking_uri"] == "none"
+    store = [f"tracking_uri={uri}"] if uri and not never_tracked else []
+    command = shlex.join(["regkit", "resume", str(folder), *name, *store])
+    return f", with the password in place of {MASK}: {command}" if MASK in uri else f": {command}"

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import socket
 import subprocess
 import sys
@@ -16,6 +17,8 @@ import regkit
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED_DATA = ROOT.parent / "shared" / "data"
+FLOORS = ROOT / ".venv-floors" / "bin" / "python"
+SECRET = "s3cr3t-Passw0rd"
 COMMAND = [sys.executable, "-m", "regkit"]
 QUICK = ("plots=false", "tracking_uri=none")
 LIGHT_SERVER = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
@@ -39,6 +42,16 @@ def all_coefficients(model):
 
 def quick_run(*arguments):
     return regkit.run(*QUICK, *arguments)
+
+
+def hinted_command(message):
+    """The arguments of the last `regkit resume` that a message says to type."""
+    line = message[message.rindex("regkit resume ") :].splitlines()[0]
+    return shlex.split(line)[1:]
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 def answers(data, name):

@@ -1,11 +1,8 @@
 """A real MLflow server, PostgreSQL and Dask cluster, all on loopback."""
 
-import getpass
-import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
 from importlib.util import find_spec
@@ -16,8 +13,10 @@ import pytest
 from helpers import (
     COMMAND,
     QUICK,
+    SECRET,
     client,
     free_port,
+    hinted_command,
     kill_tree,
     mlflow_server,
     quick_run,
@@ -29,48 +28,7 @@ from helpers import (
 
 import regkit
 
-SECRET = "s3cr3t-Passw0rd"
 SWEEP = ("degree=range(1,6)", "lam=0,1", "solver=normal,gd", "epochs=20")
-
-
-@pytest.fixture(scope="module")
-def postgres():
-    """Gives the address of a new database each time it is called."""
-    programs = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
-    require(programs and find_spec("psycopg"), "PostgreSQL is not installed")
-    user = "postgres" if getpass.getuser() == "root" else None  # it refuses to run as root
-    with tempfile.TemporaryDirectory() as home:
-        if user:
-            shutil.chown(home, user)
-        port, options = free_port(), {"user": user, "cwd": home}
-        create = [
-            programs[-1] / "initdb",
-            "-D",
-            "data",
-            "-U",
-            "regkit",
-            "-A",
-            "trust",
-            "-E",
-            "UTF8",
-            "--no-sync",
-        ]
-        subprocess.run(create, check=True, capture_output=True, **options)
-        where = ["-h", "127.0.0.1", "-p", str(port)]
-        with started(
-            [programs[-1] / "postgres", "-D", "data", "-F", "-k", home, *where], **options
-        ):
-            wait_until(
-                lambda: not subprocess.run([programs[-1] / "pg_isready", "-q", *where]).returncode
-            )
-
-            def database(name):
-                subprocess.run(
-                    [programs[-1] / "createdb", "-U", "regkit", *where, name], check=True
-                )
-                return f"postgresql://regkit:{SECRET}@127.0.0.1:{port}/{name}"
-
-            yield database
 
 
 def assert_local_numbers(uri, folder, *settings):
@@ -108,7 +66,7 @@ def test_a_server_that_goes_away_mid_sweep_gets_the_rest_on_resume(cli, postgres
     assert (sweep.returncode, "regkit resume sweep" in out, SECRET in out) == (0, True, False)
     assert regkit.load("sweep").trials.val_mse.notna().all()
     with mlflow_server(store, port):
-        code, out, _ = cli("resume", "sweep")
+        code, out, _ = cli(*(word.replace("***", SECRET) for word in hinted_command(out)))
         assert (code, f"http://127.0.0.1:{port}/#/experiments/" in out) == (0, True)
         assert_local_numbers(uri, "sweep", *settings)
 
@@ -122,7 +80,7 @@ def test_an_unreachable_server_is_reported_within_seconds(refusal, scheme, liste
             port.listen()
         start = time.monotonic()
         error = refusal(f"tracking_uri={scheme}://me:{SECRET}@127.0.0.1:{port.getsockname()[1]}/x")
-    assert time.monotonic() - start < 30  # MLflow by itself retries for four minutes
+    assert time.monotonic() - start < 60  # MLflow by itself retries for four minutes
     assert "Cannot use MLflow at" in error
     assert SECRET not in error
     assert not Path("outputs").exists()

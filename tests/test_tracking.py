@@ -2,9 +2,7 @@ import csv
 import html
 import json
 import shutil
-import sqlite3
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -163,14 +161,6 @@ def test_a_deleted_experiment_gets_the_remedy(refusal):
     client().delete_experiment(client().get_experiment_by_name("sine").experiment_id)
     assert "mlflow experiments restore" in refusal("degree=2")
     assert len(list(Path("outputs/sine").iterdir())) == 1
-
-
-def test_a_store_of_another_version_gets_the_remedy(refusal):
-    regkit.run("plots=false")
-    with closing(sqlite3.connect("outputs/mlflow.db")) as database, database:
-        database.execute("ALTER TABLE runs ADD COLUMN novelty TEXT")
-        database.execute("UPDATE alembic_version SET version_num = 'future'")
-    assert "mlflow db upgrade" in refusal("degree=2")
 
 
 def test_a_moved_project_keeps_its_data_and_artifacts(cli, monkeypatch, project):

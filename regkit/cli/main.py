@@ -24,6 +24,10 @@ if TYPE_CHECKING:
     from regkit.store.config import Request
 
 REFUSED, INTERRUPTED = 2, 130
+_FILE_SETTINGS = [
+    f"dataset.{name}"
+    for name in ("decimal", "header", "sheet", "encoding", "na_values", "day_first")
+]
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,8 +47,8 @@ def run(*arguments: str) -> "Result":
     from regkit.workflow import execute
 
     finished = execute(_request(arguments)[0])
-    if finished.trouble:
-        warnings.warn(finished.trouble, stacklevel=2)
+    for warning in finished.warnings:
+        warnings.warn(warning, stacklevel=2)
     return Result(finished.outcome, finished.folder)
 
 
@@ -140,11 +144,8 @@ def _resume(arguments: Sequence[str]) -> int:
     options = _Parser("resume", "folder").parse_args(arguments)
     changes = _allowed(options.settings, "n_jobs", "cluster", "tracking_uri", "name")
     from regkit.cli import sweeping
-    from regkit.store.config import read_config, restore_request, with_run
 
-    return sweeping.execute(
-        with_run(restore_request(read_config(options.folder), options.folder), changes)
-    )
+    return sweeping.resume(options.folder, changes)
 
 
 def _rerun(arguments: Sequence[str]) -> int:
@@ -159,7 +160,7 @@ def _predict(arguments: Sequence[str]) -> int:
     parser.add_argument("--interval", type=float)
     parser.add_argument("--problem", type=int)
     options = parser.parse_intermixed_args(arguments)
-    reading = _allowed(options.settings, "dataset.decimal", "dataset.header", "dataset.sheet")
+    reading = _allowed(options.settings, *_FILE_SETTINGS)
     from regkit.cli.predict import predict
 
     predict(options.folder, options.file, options.interval, options.problem, reading)

@@ -3,31 +3,53 @@
 import shlex
 import sys
 from contextlib import suppress
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from regkit.config.schema import SETTINGS, named_values
 from regkit.config.values import plain
 from regkit.store.config import Request, dump_yaml
-from regkit.support.secrets import redacted
+from regkit.support.secrets import MASK, redacted
+
+if TYPE_CHECKING:
+    from regkit.search.outcome import Outcome
+    from regkit.workflow import Finished
 
 
 def execute(request: Request) -> int:
     from regkit import workflow
+
+    return _conclude(workflow.execute(request, _announce), request.run.tracking_uri)
+
+
+def resume(folder: Path, changes: dict[str, Any]) -> int:
+    from regkit import workflow
+
+    return _conclude(workflow.resume(folder, changes, _announce), changes.get("tracking_uri"))
+
+
+def _say(*lines: str) -> None:
+    with suppress(BrokenPipeError):  # the records matter more than a reader that has left
+        print(*lines, sep="\n", flush=True)
+
+
+def _announce(outcome: "Outcome") -> None:
     from regkit.report import answer
 
-    def say(*lines: str) -> None:
-        with suppress(BrokenPipeError):  # the records matter more than a reader that has left
-            print(*lines, sep="\n", flush=True)
+    _say(*answer.lines(outcome))
 
-    finished = workflow.execute(request, lambda outcome: say(*answer.lines(outcome)))
-    say("", f"Folder  {finished.folder}", f"Report  {finished.folder / 'report.html'}")
-    if (address := finished.address) and finished.sent:
-        ui = "regkit ui"
-        if request.run.tracking_uri:
-            ui += " " + shlex.quote(f"tracking_uri={redacted(address.uri)}")
-        say(f"MLflow  {ui if address.is_database else finished.sent.link(str(address))}")
-    if finished.trouble:
-        print(f"warning: {finished.trouble}", file=sys.stderr)
+
+def _conclude(finished: "Finished", typed_uri: str | None) -> int:
+    """Say where the results are, and give the exit code."""
+    _say("", f"Folder  {finished.folder}", f"Report  {finished.folder / 'report.html'}")
+    if (address := finished.address) and (parent := finished.parent_run):
+        store = [f"tracking_uri={redacted(address.uri)}"] if typed_uri else []
+        ui = shlex.join(["regkit", "ui", *store])
+        if MASK in ui:
+            ui += f"  # with the password in place of {MASK}"
+        _say(f"MLflow  {ui if address.is_database else parent.link(str(address))}")
+    for warning in finished.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
     trials = finished.outcome.table("trials")
     hopeless = (trials.status == "diverged").groupby(trials.problem).all().any()
     return int(hopeless or (trials.status == "failed").any())

@@ -15,7 +15,12 @@ from regkit.search.outcome import Outcome
 MOST_ROWS = 2_000
 
 
-def report(outcome: Outcome, config: Mapping[str, Any], pictures: Sequence[Picture]) -> str:
+def report(
+    outcome: Outcome,
+    config: Mapping[str, Any],
+    pictures: Sequence[Picture],
+    figure_notes: Sequence[str],
+) -> str:
     trials = answer.overview(outcome)
     ranked, names = trials[:MOST_ROWS], list(trials.columns.drop("selected"))
 
@@ -34,6 +39,7 @@ def report(outcome: Outcome, config: Mapping[str, Any], pictures: Sequence[Pictu
             families=outcome.families,
             answer=answer,
             images=images,
+            figure_notes=figure_notes,
             names=names,
             rows=zip(
                 ranked.selected,

@@ -2,8 +2,11 @@
 
 import os
 import platform
+import re
+import shlex
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,13 +21,23 @@ from regkit.config.values import plain
 from regkit.errors import RegkitError
 from regkit.search.grid import PROBLEM_SETTINGS, TRIAL_SETTINGS, Grid
 from regkit.search.problem import Problem
-from regkit.store.tracking.address import Address
+from regkit.store.tracking.address import Address, sqlite_file
 from regkit.support.secrets import redacted
 from regkit.support.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = ("numpy", "scipy", "pandas", "numba", "joblib", "hydra-core", "mlflow")
 Config = dict[str, Any]
+_KEYS = "format id created command name tracking_uri plots grids data versions git folder"
+_SWEEP_ID = re.compile("[0-9a-f]{32}")  # it becomes a folder's name, and part of a search
+
+
+class DamagedFile(RegkitError):
+    """A file of a sweep's folder that `regkit resume` can make again."""
+
+    def __init__(self, path: Path, folder: Path) -> None:
+        self.fault = f"{path} is {'damaged' if path.exists() else 'missing'}"
+        super().__init__(f"{self.fault}. Rebuild it with: regkit resume {shlex.quote(str(folder))}")
 
 
 @dataclass(frozen=True)
@@ -57,22 +70,31 @@ def versions() -> dict[str, str]:
 
 
 def restore_request(config: Config, folder: Path) -> Request:
-    def located(path: str | Path) -> Path:
-        """What lay beside a folder that has been moved has probably moved with it."""
-        moved = Path(os.path.normpath(folder.resolve() / os.path.relpath(path, config["folder"])))
-        return moved if moved.exists() else Path(path)
-
+    """The sweep that a folder describes, untracked: anyone may have written its address."""
     grids = []
     for saved in config["grids"]:
         values = {name: [value] for name, value in saved["settings"].items()} | saved["swept"]
-        values["dataset.path"] = [path and str(located(path)) for path in values["dataset.path"]]
+        values["dataset.path"] = [
+            path and str(_locate(path, config, folder)) for path in values["dataset.path"]
+        ]
         grids.append({name: [checked(name, v) for v in own] for name, own in values.items()})
-    address = Address.recorded(config["tracking_uri"])
-    if address and address.file:
-        address = Address.of_file(located(address.file))
-    uri = address.uri if address else "none"
-    run = Run(name=config["name"], output_dir=str(folder), tracking_uri=uri, plots=config["plots"])
+    run = Run(
+        name=config["name"], output_dir=str(folder), tracking_uri="none", plots=config["plots"]
+    )
     return Request(grids, run, config["command"])
+
+
+def recorded_uri(config: Config, folder: Path) -> str:
+    """The store that a folder names. It is for showing and comparing, never for connecting."""
+    uri = str(config["tracking_uri"])
+    file = sqlite_file(uri)
+    return Address.of_file(_locate(file, config, folder)).uri if file else uri
+
+
+def _locate(path: str | Path, config: Config, folder: Path) -> Path:
+    """What lay beside a folder that has been moved has probably moved with it."""
+    moved = Path(os.path.normpath(folder.resolve() / os.path.relpath(path, config["folder"])))
+    return moved if moved.exists() else Path(path)
 
 
 def differing_settings(old: Config, new: Config) -> list[str]:
@@ -101,17 +123,24 @@ def dump_yaml(config: Config) -> str:
 
 
 def read_config(folder: Path) -> Config:
-    try:
-        config = yaml.safe_load((folder / "config.yaml").read_bytes())
-    except (OSError, yaml.YAMLError):
-        config = None
-    if not isinstance(config, dict) or not {"format", "grids"} <= config.keys():
+    path, text, config = folder / "config.yaml", b"", None
+    with suppress(OSError, ValueError, yaml.YAMLError):
+        config = yaml.safe_load(text := path.read_bytes())
+    if isinstance(config, dict) and {"format", "grids"} <= config.keys():
+        refuse_newer(config["format"], FORMAT, path)
+        has_all = set(_KEYS.split()) <= config.keys() and text.endswith(b"\n")
+        if has_all and _SWEEP_ID.fullmatch(str(config["id"])):
+            return config
+    elif not any((folder / name).exists() for name in ("trials.csv", "model.json", ".journal")):
         raise RegkitError(
             f"{folder} is not a sweep's folder: it has no config.yaml of regkit's. Those are"
             " outputs/NAME/TIME."
         )
-    refuse_newer(config["format"], FORMAT, folder / "config.yaml")
-    return config
+    raise RegkitError(
+        f"{path} is {'damaged' if path.exists() else 'missing'}. Copy it back from the sweep's"
+        " parent run in MLflow, or run the sweep again into a new folder; report.html has its"
+        " command."
+    )
 
 
 def refuse_newer(found: Any, known: int, path: Path) -> None:

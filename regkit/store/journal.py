@@ -2,7 +2,7 @@
 
 import base64
 import json
-from collections.abc import Iterator
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -14,22 +14,30 @@ from regkit.support.version import __version__
 
 def append(path: Path, problem: int, pieces: list[Piece]) -> None:
     kept = [vars(piece) for piece in pieces if not piece.reason]  # failures are tried again
-    line = json.dumps([__version__, problem, kept], default=_encode_array)
-    with path.open("a", encoding="ascii") as stream:
-        stream.write("\n" + line)  # first, since the line before may be torn
+    line = json.dumps([__version__, problem, kept], default=_encode_array).encode()
+    with path.open("ab") as stream:
+        # The line break comes first, since the line before may be torn.
+        stream.write(b"\n%b %b" % (_checksum(line), line))
 
 
-def entries(path: Path) -> Iterator[tuple[int, Piece]]:
-    if not path.exists():
-        return
-    with path.open("rb") as stream:
-        for line in stream:
-            try:
-                version, problem, pieces = json.loads(line, object_hook=_decode_array)
-            except ValueError:
-                continue
-            if version == __version__:
-                yield from ((problem, Piece(**piece)) for piece in pieces)
+def read(path: Path) -> tuple[list[tuple[int, Piece]], int]:
+    """Each problem's number with a piece of its work, and how many lines are of no use."""
+    entries, unusable = list[tuple[int, Piece]](), 0
+    if path.exists():
+        with path.open("rb") as stream:
+            for line in filter(None, map(bytes.strip, stream)):
+                checksum, _, content = line.partition(b" ")
+                if checksum != _checksum(content):
+                    unusable += 1
+                    continue
+                version, problem, pieces = json.loads(content, object_hook=_decode_array)
+                if version == __version__:
+                    entries += [(problem, Piece(**piece)) for piece in pieces]
+    return entries, unusable
+
+
+def _checksum(line: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(line)
 
 
 def _encode_array(value: Any) -> Any:

@@ -40,6 +40,7 @@ def lock_folder(run: Run, config: Config) -> Iterator[tuple[Folder, Config]]:
         if (path / "config.yaml").exists():
             config = _require_same_sweep(path, config)
         else:
+            Folder(path).journal.unlink(missing_ok=True)  # nothing says whose results it holds
             config = config | {"folder": str(path.resolve())}
             Folder(path).write("config.yaml", dump_yaml(config))
         yield Folder(path), config

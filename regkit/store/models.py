@@ -6,7 +6,7 @@ from pathlib import Path
 from regkit.errors import RegkitError
 from regkit.models import stored
 from regkit.models.fitted import Model
-from regkit.store.config import refuse_newer
+from regkit.store.config import DamagedFile, refuse_newer
 
 
 def model_file(problem: int, problems: int) -> str:
@@ -21,8 +21,10 @@ def read_model(path: Path) -> Model:
     except RegkitError:
         raise
     except (OSError, ValueError, LookupError, TypeError) as error:
+        if (path.parent / "config.yaml").exists():
+            raise DamagedFile(path, path.parent) from None
         raise RegkitError(
-            f"{path} is not a readable model ({error}). Run the sweep again."
+            f"{path} is not a readable model ({error}). Copy it again from its sweep's folder."
         ) from None
 
 
@@ -35,6 +37,9 @@ def find_model(place: Path, problem: int | None) -> Path:
         return files["model"]
     if str(problem) in files:
         return files[str(problem)]
+    name = _expected_models(place).get(problem or 0)
+    if name == "model.json" or (name and problem is not None):
+        raise DamagedFile(place / name, place)
     if numbers := sorted(int(key) for key in files if key.isdigit()):
         raise RegkitError(
             f"{place} has a model for each of the problems {numbers[0]} to {numbers[-1]}. Choose"
@@ -43,3 +48,13 @@ def find_model(place: Path, problem: int | None) -> Path:
     raise RegkitError(
         f"{place} has no model.json. Name the folder of a finished sweep that selected a trial."
     )
+
+
+def _expected_models(folder: Path) -> dict[int, str]:
+    """The file of each problem that selected a trial, if summary.json tells."""
+    try:
+        problems = json.loads((folder / "summary.json").read_bytes())["problems"]
+        numbers = [problem["number"] for problem in problems if problem["selected"] is not None]
+    except (OSError, ValueError, LookupError, TypeError):
+        return {}
+    return {number: model_file(number, len(problems)) for number in numbers}

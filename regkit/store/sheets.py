@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
@@ -18,6 +18,9 @@ INTEGER_COLUMNS = (
     "horizon",
     "dataset.n",
 )
+# Before 3.1, pandas' default parser can miss a float's last digit.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def text_columns(table: pd.DataFrame) -> list[str]:
@@ -41,11 +44,12 @@ def write_table(table: pd.DataFrame, stream: IO[bytes]) -> None:
 
 def read_table(path: Path, text: Collection[str]) -> pd.DataFrame:
     with path.open("rb") as stream:
-        table = pd.read_csv(
+        table: pd.DataFrame = pd.read_csv(
             stream,
             dtype=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
+            **_EXACT_FLOATS,
         )
     return table.assign(**{name: table[name].str.removeprefix("'") for name in text})

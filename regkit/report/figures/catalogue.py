@@ -86,17 +86,29 @@ class Order(NamedTuple):
     views: list[View]
 
     def draw(self) -> Any:
-        """A `style.Plot`, or None if the trials leave nothing to show."""
+        """A `style.Plot`, or None if the trials leave nothing to show.
+
+        The numbers behind it are computed here too, so that their failure is this figure's alone.
+        """
+        kind = KINDS[self.name]
+        views = [
+            view
+            for view in self.views
+            if all(view.outcome.exhibit(n, view.summary.number) is not None for n in kind.needs)
+        ]
+        if not views:
+            return None
         from regkit.report.figures.style import styled
 
-        kind, module = (
-            KINDS[self.name],
-            import_module(f"regkit.report.figures.{KINDS[self.name].module}"),
-        )
+        module = import_module(f"regkit.report.figures.{kind.module}")
         with styled():
             if (setting := self.name.removeprefix("error_by_")) in CURVE_SETTINGS:
-                return module.error_by(self.views[0], setting)
-            return getattr(module, self.name)(self.views if kind.across else self.views[0])
+                return module.error_by(views[0], setting)
+            return getattr(module, self.name)(views if kind.across else views[0])
+
+    def describe_failure(self, error: Exception) -> str:
+        reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        return f"The figure {self.stem} could not be drawn ({reason})."
 
 
 def refuse_unfit(problems: Sequence[Problem]) -> None:
@@ -111,7 +123,6 @@ def refuse_unfit(problems: Sequence[Problem]) -> None:
 
 
 def orders(outcome: Outcome) -> list[Order]:
-    """With the exhibits that they need computed."""
     views = [View(outcome, family) for family in outcome.families[:MOST_FAMILIES]]
     found: dict[str, Order] = {}
     for view in views:
@@ -119,10 +130,9 @@ def orders(outcome: Outcome) -> list[Order]:
         for name in (*view.summary.figures, *_suited(view)):
             kind = KINDS[name]
             stem = name if kind.across or len(views) == 1 else f"{name}_{number}"
-            if all(outcome.exhibit(need, number) is not None for need in kind.needs):
-                order = found.setdefault(stem, Order(stem, name, []))
-                order.views.extend([view] if view not in order.views else [])
-        outcome.exhibit("curves", number)  # `fit` shows them if there are any
+            order = found.setdefault(stem, Order(stem, name, []))
+            if view not in order.views:
+                order.views.append(view)
     return list(found.values())
 
 

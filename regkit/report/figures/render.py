@@ -1,10 +1,10 @@
 """Figures as the bytes of image files."""
 
 import io
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from regkit.report.figures.catalogue import KINDS, Order
+from regkit.report.figures.catalogue import KINDS, Order, orders
+from regkit.search.outcome import Outcome
 
 
 class Picture(NamedTuple):
@@ -13,11 +13,19 @@ class Picture(NamedTuple):
     content: bytes
 
 
-def render(orders: Sequence[Order]) -> list[Picture]:
-    return [picture for order in orders if (picture := _picture(order))]
+def render(outcome: Outcome) -> tuple[list[Picture], list[str]]:
+    """The pictures, and a note for each figure that failed."""
+    pictures, notes = [], []
+    for order in orders(outcome):
+        try:
+            if picture := _render_one(order):
+                pictures.append(picture)
+        except Exception as error:  # no figure is worth the report and the MLflow record
+            notes.append(order.describe_failure(error))
+    return pictures, notes
 
 
-def _picture(order: Order) -> Picture | None:
+def _render_one(order: Order) -> Picture | None:
     if (figure := order.draw()) is None:
         return None
     suffix, stream = KINDS[order.name].suffix, io.BytesIO()

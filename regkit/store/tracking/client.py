@@ -1,16 +1,17 @@
 """A sweep through MLflow's client. Runs that are already there are completed, never repeated."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import Files, copy_files
-from regkit.store.tracking.connection import connect
+from regkit.store.tracking.connection import CHECK_SECONDS, RETRIES, connect, describe_error
 from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
 from regkit.store.tracking.runs import (
     CONTENT_TAG,
@@ -23,42 +24,51 @@ from regkit.store.tracking.runs import (
 from regkit.store.tracking.view import experiment_tags
 
 REQUESTS_AT_ONCE = 4
+FILES_MISSING_TAG = "regkit.files_missing"  # tells `resume` to upload them
 
 
 def check(address: Address, name: str) -> None:
-    with connect(address, patient=False) as client:
+    with connect(address, CHECK_SECONDS) as client:
         _existing_experiment(client, name)
 
 
 def latest(address: Address) -> ParentRun | None:
-    with connect(address, patient=False) as client:
+    with connect(address, CHECK_SECONDS) as client:
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
         parents = f"tags.`{KEY_TAG}` = '{PARENT}'"
         runs = client.search_runs(experiments, parents, max_results=1) if experiments else []
     return ParentRun(runs[0].info.experiment_id, runs[0].info.run_id) if runs else None
 
 
-def write(address: Address, sweep: SweepRecord) -> ParentRun:
+def write(address: Address, sweep: SweepRecord) -> tuple[ParentRun, str | None]:
+    """The sweep's parent run, and why the store lacks some files, if it does."""
     with connect(address) as client:
-        writer = _Writer(client, _experiment(client, address, sweep.experiment), sweep)
+        writer = _Writer(client, _retry(_experiment, client, address, sweep.experiment), sweep)
+        # Metrics are logged only from these threads. MLflow would credit those from the caller's
+        # thread to its active LoggedModel.
         pool = ThreadPoolExecutor(1 if address.file else REQUESTS_AT_ONCE)
         try:
             parent_id = writer.begin(sweep.parent, None)
             ids = list(pool.map(lambda child: writer.write_child(child, parent_id), sweep.children))
-            writer.finish_parent(parent_id, sweep.files(ids))
-        except KeyboardInterrupt:
+            pool.submit(writer.finish_parent, parent_id, sweep.files(ids)).result()
+        except BaseException:
             pool.shutdown(cancel_futures=True)
             writer.mark_killed()
             raise
-        finally:
-            pool.shutdown(cancel_futures=True)
-    return ParentRun(writer.experiment, parent_id)
+        pool.shutdown()
+        writer.delete_duplicates()
+    trouble = None
+    if writer.upload_error:
+        reason = describe_error(address, writer.upload_error)
+        trouble = f"MLflow at {address} has the runs, but did not take their files: {reason}."
+    return ParentRun(writer.experiment, parent_id), trouble
 
 
 class _Writer:
     def __init__(self, client: Any, experiment: str, sweep: SweepRecord) -> None:
         self.client, self.experiment, self.sweep = client, experiment, sweep
         self.now = int(time.time() * 1000)
+        self.upload_error: Exception | None = None
         self.found: dict[str, Any] = {}
         for run in list(self._search()):
             if self.found.setdefault(run.data.tags[KEY_TAG], run) is not run:
@@ -68,59 +78,82 @@ class _Writer:
         if old := self.found.get(run.key):
             return str(old.info.run_id)
         tags = run.all_tags(parent_id)
-        return str(self.client.create_run(self.experiment, self.now, tags, run.name).info.run_id)
+        created = _retry(self.client.create_run, self.experiment, self.now, tags, run.name)
+        return str(created.info.run_id)
 
     def write_child(self, run: RunRecord, parent_id: str) -> str:
         run_id = self.begin(run, parent_id)
-        if not self._is_complete(run):
-            self._finish(run_id, run, run.files, parent_id)
+        if not self._is_complete(run, parent_id):
+            # After one refusal, a thousand more uploads would each wait out their retries.
+            has_files = not run.files or (not self.upload_error and self._upload(run_id, run.files))
+            self._finish(run_id, run, parent_id, has_files)
         return run_id
 
     def finish_parent(self, run_id: str, files: Files) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag
 
-        if self._is_complete(self.sweep.parent):
+        # Its trials.csv has the children's ids, so a new child changes it.
+        same_children = all(child.key in self.found for child in self.sweep.children)
+        if same_children and self._is_complete(self.sweep.parent, None):
             return
         context = [InputTag("mlflow.data.context", "training")]
-        self.client.log_inputs(
-            run_id, [DatasetInput(Dataset(**d), context) for d in self.sweep.datasets]
-        )
+        inputs = [DatasetInput(Dataset(**dataset), context) for dataset in self.sweep.datasets]
+        _retry(self.client.log_inputs, run_id, inputs)
         for key, value in experiment_tags(self.sweep, run_id, self.now).items():
             self.client.set_experiment_tag(self.experiment, key, value)
-        self._finish(run_id, self.sweep.parent, files, None)
+        self._finish(run_id, self.sweep.parent, None, self._upload(run_id, files))
 
     def mark_killed(self) -> None:
-        with suppress(Exception):
-            for run in list(self._search(" AND attributes.status = 'RUNNING'")):
-                self.client.set_terminated(run.info.run_id, "KILLED")
+        with suppress(Exception):  # the server may be what failed
+            for run_id in self._running():
+                self.client.set_terminated(run_id, "KILLED")
 
-    def _is_complete(self, run: RunRecord) -> bool:
-        old = self.found.get(run.key)
-        return bool(
-            old and (old.info.status, old.data.tags[CONTENT_TAG]) == (run.status, run.content)
-        )
+    def delete_duplicates(self) -> None:
+        """Once all is written, a run that still runs was made by a request whose reply was lost."""
+        for run_id in self._running():
+            self.client.delete_run(run_id)
 
-    def _finish(self, run_id: str, run: RunRecord, files: Files, parent_id: str | None) -> None:
+    def _running(self) -> list[str]:
+        return [run.info.run_id for run in self._search(" AND attributes.status = 'RUNNING'")]
+
+    def _is_complete(self, run: RunRecord, parent_id: str | None) -> bool:
+        if not (old := self.found.get(run.key)):
+            return False
+        tags = old.data.tags
+        found = old.info.status, tags[CONTENT_TAG], tags.get("mlflow.parentRunId")
+        return found == (run.status, run.content, parent_id) and FILES_MISSING_TAG not in tags
+
+    def _upload(self, run_id: str, files: Files) -> bool:
+        """Artifacts have their own storage and permissions. A failure there costs no metric."""
+        with TemporaryDirectory() as scratch:
+            copy_files(files, Path(scratch))
+            try:
+                self.client.log_artifacts(run_id, scratch)
+            except Exception as error:  # each kind of storage has its own
+                self.upload_error = error
+                return False
+        return True
+
+    def _finish(self, run_id: str, run: RunRecord, parent_id: str | None, has_files: bool) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
-        metrics, stamp, tags = run.metrics, self.now, []
+        metrics, stamp = run.metrics, self.now
+        tags = {} if has_files else {FILES_MISSING_TAG: "true"}
         if old := self.found.get(run.key):
-            tags = [RunTag(*tag) for tag in run.all_tags(parent_id).items()]
+            tags |= run.all_tags(parent_id)
             if old.data.tags[CONTENT_TAG] == run.content:
                 stamp = old.info.start_time  # MLflow ignores a metric that it already has
             self.client.update_run(run_id, "RUNNING")
             # A metric cannot be removed, as it should be from a trial that is no longer selected.
             stale = old.data.metrics.keys() - {key for key, _, _ in metrics}
             metrics = metrics + [(key, float("nan"), 0) for key in stale]
-            if "reason" in old.data.tags and "reason" not in run.tags:
-                self.client.delete_tag(run_id, "reason")
-        if files:
-            with TemporaryDirectory() as scratch:
-                copy_files(files, Path(scratch))
-                self.client.log_artifacts(run_id, scratch)
+            for tag in ("reason", FILES_MISSING_TAG):
+                if tag in old.data.tags and tag not in tags:
+                    self.client.delete_tag(run_id, tag)
         params = [Param(*p) for p in run.params.items() if not old or p[0] not in old.data.params]
         logged = [Metric(key, value, stamp, step) for key, value, step in metrics]
-        self.client.log_batch(run_id, logged, params, tags, synchronous=True)
+        run_tags = [RunTag(*tag) for tag in tags.items()]
+        self.client.log_batch(run_id, logged, params, run_tags, synchronous=True)
         self.client.set_terminated(run_id, run.status)
 
     def _search(self, more: str = "") -> Iterator[Any]:
@@ -129,6 +162,20 @@ class _Writer:
             yield from (page := self.client.search_runs([self.experiment], mine, page_token=token))
             if not (token := page.token):
                 return
+
+
+def _retry(request: Callable[..., Any], *arguments: Any) -> Any:
+    """For the writes that MLflow never repeats. A run that is made twice is deleted later."""
+    from mlflow.exceptions import MlflowException
+
+    for seconds in range(1, RETRIES + 1):
+        try:
+            return request(*arguments)
+        except MlflowException as error:
+            if error.get_http_status_code() < HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise
+        time.sleep(seconds)
+    return request(*arguments)
 
 
 def _existing_experiment(client: Any, name: str) -> str | None:

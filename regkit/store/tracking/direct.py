@@ -1,6 +1,7 @@
 """A whole sweep into the embedded store in one transaction, without importing MLflow.
 
 The tables are not public API, so this writer stands aside unless their columns are exactly these.
+Its transaction checks the schema's revision.
 """
 
 import sqlite3
@@ -118,6 +119,10 @@ def _insert_runs(
 
 
 def _insert_datasets(database: sqlite3.Connection, sweep: SweepRecord, experiment: int) -> None:
+    # `mlflow gc` removes a run but not its links to data sets, and this run's id is the same again.
+    links = "FROM inputs WHERE destination_type = 'RUN' AND destination_id = ?"
+    for stale in (f"FROM input_tags WHERE input_uuid IN (SELECT input_uuid {links})", links):
+        database.execute(f"DELETE {stale}", [sweep.id])
     query = "SELECT dataset_uuid FROM datasets WHERE experiment_id = ? AND name = ? AND digest = ?"
     for dataset in sweep.datasets:
         key, link = (experiment, dataset["name"], dataset["digest"]), uuid4().hex

@@ -10,7 +10,7 @@ from regkit.errors import RegkitError
 from regkit.search.outcome import Outcome
 from regkit.store.config import Config
 from regkit.store.folder import Folder
-from regkit.store.tracking import client, direct, embedded
+from regkit.store.tracking import client, direct, embedded, revision
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.parent_run import ParentRun
 from regkit.store.tracking.runs import sweep_record
@@ -24,21 +24,28 @@ def prepare(address: Address, experiment: str) -> None:
                 raise IsADirectoryError("it is a folder")
             address.file.parent.mkdir(parents=True, exist_ok=True)
             threading.Thread(target=_create_early, args=[address], daemon=True).start()
-        elif not (address.file and direct.can_write(address.file, experiment)):
+            return
+        if address.file:
+            revision.check_file(address)
+        if not (address.file and direct.can_write(address.file, experiment)):
             client.check(address, experiment)
 
 
-def send(address: Address, outcome: Outcome, config: Config, folder: Folder) -> ParentRun:
-    sweep, sent = sweep_record(outcome, config, folder), None
+def send(
+    address: Address, outcome: Outcome, config: Config, folder: Folder
+) -> tuple[ParentRun, str | None]:
+    """The sweep's parent run, and why the store lacks some files, if it does."""
+    sweep, parent, trouble = sweep_record(outcome, config, folder), None, None
     with _plain_errors(address):
         if address.file:
             embedded.create(address.file)
             if direct.can_write(address.file, sweep.experiment):
                 embedded.follow_move(address.file)
-                sent = direct.write(address, sweep)
-    sent = sent or client.write(address, sweep)
-    folder.write("mlflow.json", json.dumps(sent._asdict()))
-    return sent
+                parent = direct.write(address, sweep)
+    if not parent:
+        parent, trouble = client.write(address, sweep)
+    folder.write("mlflow.json", json.dumps(parent._asdict()))
+    return parent, trouble
 
 
 def _create_early(address: Address) -> None:

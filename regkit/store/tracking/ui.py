@@ -33,7 +33,7 @@ def serve(address: Address, port: int | None, announce: Callable[[str], None]) -
         raise RegkitError(
             f"There is no MLflow store at {address}. Run a sweep here first, or give tracking_uri."
         )
-    latest = client.latest(address)
+    latest = client.latest(address)  # refuses a store that the server would migrate
     if not address.is_database:
         announce(link(str(address)))
         return
@@ -53,7 +53,7 @@ def serve(address: Address, port: int | None, announce: Callable[[str], None]) -
         "1",
     ]
     # In the environment, a password stays out of the list of processes.
-    store = {"MLFLOW_BACKEND_STORE_URI": address.uri, "MLFLOW_TRACKING_URI": address.uri}
+    store = dict.fromkeys(["MLFLOW_BACKEND_STORE_URI", "MLFLOW_TRACKING_URI"], address.client_uri())
     with (
         TemporaryFile("w+") as log,
         subprocess.Popen(
