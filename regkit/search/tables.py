@@ -33,8 +33,8 @@ def _coefficients(solved: Solved) -> Iterator[Columns]:
     names = terms_of(recipe.kinds, problem.pool.degree).names(recipe.features)
     yield {
         "trial": solved.first + np.repeat(places, sizes),
-        "target": pd.array(recipe.targets, dtype="str").take(target),
-        "term": pd.array(names, dtype="str").take(term),
+        "target": pd.Series(recipe.targets, dtype=str).array.take(target),
+        "term": pd.Series(names, dtype=str).array.take(term),
         "coefficient": coefficient + 0.0,  # never −0
         "weight": weight + 0.0,
         "standard_error": error,
