@@ -2,8 +2,11 @@
 
 import os
 import platform
+import re
+import shlex
 import subprocess
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
@@ -18,13 +21,23 @@ from regkit.config.values import plain
 from regkit.errors import RegkitError
 from regkit.search.grid import PROBLEM_SETTINGS, TRIAL_SETTINGS, Grid
 from regkit.search.problem import Problem
-from regkit.store.tracking.address import Address
+from regkit.store.tracking.address import Address, sqlite_file
 from regkit.support.secrets import redacted
 from regkit.support.version import __version__
 
-FORMAT = 1
+FORMAT = 2
 PACKAGES = ("numpy", "scipy", "pandas", "numba", "joblib", "hydra-core", "mlflow")
 Config = dict[str, Any]
+_KEYS = "format id created command name tracking_uri plots grids data versions git folder"
+_SWEEP_ID = re.compile("[0-9a-f]{32}")  # it becomes a folder's name, and part of a search
+
+
+class DamagedFile(RegkitError):
+    """A file of a sweep's folder that `regkit resume` can make again."""
+
+    def __init__(self, path: Path, folder: Path) -> None:
+        self.fault = f"{path} is {'damaged' if path.exists() else 'missing'}"
+        super().__init__(f"{self.fault}. Rebuild it with: regkit resume {shlex.quote(str(folder))}")
 
 
 @dataclass(frozen=True)
@@ -34,7 +47,7 @@ class Request:
     command: str
 
 
-def config_of(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
+def build_config(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
     run = request.run
     return {
         "format": FORMAT,
@@ -44,7 +57,7 @@ def config_of(request: Request, problems: Sequence[Problem], address: Address | 
         "name": run.name,
         "tracking_uri": redacted(address.uri) if address else "none",
         "plots": run.plots,
-        "grids": [_described(grid) for grid in request.grids],
+        "grids": [_describe_grid(grid) for grid in request.grids],
         "data": [{"name": p.dataset.name, "sha256": p.dataset.digest} for p in problems],
         "versions": versions(),
         "git": _git(),
@@ -56,23 +69,32 @@ def versions() -> dict[str, str]:
     return own | {package: version(package) for package in PACKAGES}
 
 
-def request_of(config: Config, folder: Path) -> Request:
-    def located(path: str | Path) -> Path:
-        """What lay beside a folder that has been moved has probably moved with it."""
-        moved = Path(os.path.normpath(folder.resolve() / os.path.relpath(path, config["folder"])))
-        return moved if moved.exists() else Path(path)
-
+def restore_request(config: Config, folder: Path) -> Request:
+    """The sweep that a folder describes, untracked: anyone may have written its address."""
     grids = []
     for saved in config["grids"]:
         values = {name: [value] for name, value in saved["settings"].items()} | saved["swept"]
-        values["dataset.path"] = [path and str(located(path)) for path in values["dataset.path"]]
+        values["dataset.path"] = [
+            path and str(_locate(path, config, folder)) for path in values["dataset.path"]
+        ]
         grids.append({name: [checked(name, v) for v in own] for name, own in values.items()})
-    address = Address.recorded(config["tracking_uri"])
-    if address and address.file:
-        address = Address.of_file(located(address.file))
-    uri = address.uri if address else "none"
-    run = Run(name=config["name"], output_dir=str(folder), tracking_uri=uri, plots=config["plots"])
+    run = Run(
+        name=config["name"], output_dir=str(folder), tracking_uri="none", plots=config["plots"]
+    )
     return Request(grids, run, config["command"])
+
+
+def recorded_uri(config: Config, folder: Path) -> str:
+    """The store that a folder names. It is for showing and comparing, never for connecting."""
+    uri = str(config["tracking_uri"])
+    file = sqlite_file(uri)
+    return Address.of_file(_locate(file, config, folder)).uri if file else uri
+
+
+def _locate(path: str | Path, config: Config, folder: Path) -> Path:
+    """What lay beside a folder that has been moved has probably moved with it."""
+    moved = Path(os.path.normpath(folder.resolve() / os.path.relpath(path, config["folder"])))
+    return moved if moved.exists() else Path(path)
 
 
 def differing_settings(old: Config, new: Config) -> list[str]:
@@ -95,23 +117,30 @@ def changed_data(config: Config, problems: Sequence[Problem]) -> list[str]:
     return sorted({p.dataset.name for saved, p in pairs if saved["sha256"] != p.dataset.digest})
 
 
-def dumped(config: Config) -> str:
+def dump_yaml(config: Config) -> str:
     dumper = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
     return str(yaml.dump(config, Dumper=dumper, sort_keys=False, allow_unicode=True))
 
 
 def read_config(folder: Path) -> Config:
-    try:
-        config = yaml.safe_load((folder / "config.yaml").read_bytes())
-    except (OSError, yaml.YAMLError):
-        config = None
-    if not isinstance(config, dict) or not {"format", "grids"} <= config.keys():
+    path, text, config = folder / "config.yaml", b"", None
+    with suppress(OSError, ValueError, yaml.YAMLError):
+        config = yaml.safe_load(text := path.read_bytes())
+    if isinstance(config, dict) and {"format", "grids"} <= config.keys():
+        refuse_newer(config["format"], FORMAT, path)
+        has_all = set(_KEYS.split()) <= config.keys() and text.endswith(b"\n")
+        if has_all and _SWEEP_ID.fullmatch(str(config["id"])):
+            return config
+    elif not any((folder / name).exists() for name in ("trials.csv", "model.json", ".journal")):
         raise RegkitError(
             f"{folder} is not a sweep's folder: it has no config.yaml of regkit's. Those are"
             " outputs/NAME/TIME."
         )
-    refuse_newer(config["format"], FORMAT, folder / "config.yaml")
-    return config
+    raise RegkitError(
+        f"{path} is {'damaged' if path.exists() else 'missing'}. Copy it back from the sweep's"
+        " parent run in MLflow, or run the sweep again into a new folder; report.html has its"
+        " command."
+    )
 
 
 def refuse_newer(found: Any, known: int, path: Path) -> None:
@@ -121,7 +150,7 @@ def refuse_newer(found: Any, known: int, path: Path) -> None:
         )
 
 
-def _described(grid: Grid) -> Config:
+def _describe_grid(grid: Grid) -> Config:
     names = ["experiment", "description", "figures", *PROBLEM_SETTINGS, *TRIAL_SETTINGS]
     values = {n: [plain(v) for v in grid.get(n, [SETTINGS[n].default])] for n in names}
     return {

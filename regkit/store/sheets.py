@@ -2,13 +2,13 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import pandas as pd
 
 from regkit.support.text import inert
 
-WHOLE_NUMBERS = (
+INTEGER_COLUMNS = (
     "degree",
     "batch_size",
     "epochs",
@@ -18,6 +18,9 @@ WHOLE_NUMBERS = (
     "horizon",
     "dataset.n",
 )
+# Before 3.1, pandas' default parser can miss a float's last digit.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 def text_columns(table: pd.DataFrame) -> list[str]:
@@ -25,9 +28,9 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [str(name) for name in objects if pd.api.types.infer_dtype(table[name]) == "string"]
 
 
-def with_whole_numbers(table: pd.DataFrame) -> pd.DataFrame:
+def restore_integers(table: pd.DataFrame) -> pd.DataFrame:
     """Gaps turn a column of whole numbers into floats, which would be written 32.0."""
-    gappy = [name for name in WHOLE_NUMBERS if name in table and table[name].dtype.kind == "f"]
+    gappy = [name for name in INTEGER_COLUMNS if name in table and table[name].dtype.kind == "f"]
     return table.astype(dict.fromkeys(gappy, "Int64")) if gappy else table
 
 
@@ -36,16 +39,17 @@ def write_table(table: pd.DataFrame, stream: IO[bytes]) -> None:
     for name in text_columns(table):
         if risky := {v: inert(v) for v in table[name].dropna().unique() if inert(v) != v}:
             changes[name] = table[name].replace(risky)
-    with_whole_numbers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
+    restore_integers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
 
 
 def read_table(path: Path, text: Collection[str]) -> pd.DataFrame:
     with path.open("rb") as stream:
-        table = pd.read_csv(
+        table: pd.DataFrame = pd.read_csv(
             stream,
             dtype=dict.fromkeys(text, str),
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
+            **_EXACT_FLOATS,
         )
     return table.assign(**{name: table[name].str.removeprefix("'") for name in text})

@@ -1,6 +1,7 @@
 """A whole sweep into the embedded store in one transaction, without importing MLflow.
 
 The tables are not public API, so this writer stands aside unless their columns are exactly these.
+Its transaction checks the schema's revision.
 """
 
 import sqlite3
@@ -15,8 +16,8 @@ from uuid import uuid4
 from regkit.store.tracking import embedded
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import copy_files
+from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
 from regkit.store.tracking.runs import SWEEP_TAG, RunRecord, SweepRecord
-from regkit.store.tracking.sent import Sent, deleted_experiment
 from regkit.store.tracking.view import experiment_tags
 
 COLUMNS = {
@@ -47,7 +48,7 @@ def can_write(file: Path, experiment: str) -> bool:
     return found is None or found[1].startswith("file://")
 
 
-def write(address: Address, sweep: SweepRecord) -> Sent | None:
+def write(address: Address, sweep: SweepRecord) -> ParentRun | None:
     """None if the store already has some of this sweep, which is for the client to complete."""
     assert address.file
     now = int(time.time() * 1000)
@@ -69,7 +70,7 @@ def write(address: Address, sweep: SweepRecord) -> Sent | None:
         _insert(
             database, "experiment_tags", [(*tag, experiment) for tag in tags.items()], "OR REPLACE"
         )
-    return Sent(str(experiment), sweep.id)
+    return ParentRun(str(experiment), sweep.id)
 
 
 def _experiment(database: sqlite3.Connection, name: str) -> tuple[int, str] | None:
@@ -118,6 +119,10 @@ def _insert_runs(
 
 
 def _insert_datasets(database: sqlite3.Connection, sweep: SweepRecord, experiment: int) -> None:
+    # `mlflow gc` removes a run but not its links to data sets, and this run's id is the same again.
+    links = "FROM inputs WHERE destination_type = 'RUN' AND destination_id = ?"
+    for stale in (f"FROM input_tags WHERE input_uuid IN (SELECT input_uuid {links})", links):
+        database.execute(f"DELETE {stale}", [sweep.id])
     query = "SELECT dataset_uuid FROM datasets WHERE experiment_id = ? AND name = ? AND digest = ?"
     for dataset in sweep.datasets:
         key, link = (experiment, dataset["name"], dataset["digest"]), uuid4().hex
