@@ -8,14 +8,30 @@ from regkit.support.version import __version__ as __version__
 if TYPE_CHECKING:
     from regkit.api import load, polynomial_features, sweep
     from regkit.cli.main import run
+    from regkit.config.values import Interval
     from regkit.errors import RegkitError
     from regkit.estimator import Regressor
     from regkit.result import Result
 
-__all__ = ["RegkitError", "Regressor", "Result", "load", "polynomial_features", "run", "sweep"]
+__all__ = [
+    "Interval",
+    "RegkitError",
+    "Regressor",
+    "Result",
+    "load",
+    "polynomial_features",
+    "run",
+    "sweep",
+]
 
 # Names load on first use, so that the command line never pays for scikit-learn.
-_HOMES = {"Regressor": "estimator", "RegkitError": "errors", "Result": "result", "run": "cli.main"}
+_HOMES = {
+    "Interval": "config.values",
+    "Regressor": "estimator",
+    "RegkitError": "errors",
+    "Result": "result",
+    "run": "cli.main",
+}
 
 
 def __getattr__(name: str) -> Any:

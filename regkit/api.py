@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from regkit.config import limits
-from regkit.config.schema import Run, Source, checked, lookup, section_of
+from regkit.config.docstrings import documents
+from regkit.config.imports import load_plugin
+from regkit.config.schema import SECTION_OF, SETTINGS, Run, Source, lookup, section_of, validate
 from regkit.errors import RegkitError
 from regkit.io.frames import is_one_dimensional, labelled_table, table_of
 from regkit.linalg.basis import Basis
@@ -17,51 +19,105 @@ from regkit.linalg.kinds import Kinds
 from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.report.figures.catalogue import refuse_unfit
 from regkit.result import Result
+from regkit.results.sweep import Sweep
 from regkit.search.grid import cases_of
-from regkit.search.outcome import solve
-from regkit.search.problem import pose
+from regkit.search.problem import prepare_problems
 from regkit.support.arrays import Array
 
 _ROW_SETTINGS = ("sample_weight", "groups", "split_column")
+_SWEEP_SETTINGS = [
+    name
+    for name, section in SECTION_OF.items()
+    if (section not in (Source, Run) and name != "target")
+    or name in ("figures", "plugins", "n_jobs", "cluster")
+]
 
 
+@documents(_SWEEP_SETTINGS)
 def sweep(X: Any, y: Any, **settings: Any) -> Result:
     """Validate every combination of the settings that are sequences, and select one.
 
-    `y`, `sample_weight`, `groups` and `split_column` are arrays, or names of columns of `X`.
-    Nothing is written.
+    Nothing is written. `regkit.run` does the same with a folder, a report and MLflow.
+
+    Parameters
+    ----------
+    X : array or data frame, (rows, columns)
+        A frame of pandas, polars or Arrow is taken as typed.
+    y : array, or the name or names of columns of X
+        `sample_weight`, `groups` and `split_column` are given in the same way.
+    {settings}
+    NAME__PARAM
+        A solver's own parameter, as in `solver=SVR(), SVR__C=[1, 10]`. A tuple is one value here,
+        as in `MLPRegressor__hidden_layer_sizes=(32, 32)`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> result = regkit.sweep(houses, "price", degree=range(4), penalty=["ridge", "lasso"])
+    >>> result.trials
+    >>> result.best.predict(houses)
     """
     rows = {name: settings.pop(name, None) for name in _ROW_SETTINGS}
     # The result makes its model and figures on demand, by when the caller's X may have changed.
     table, roles = labelled_table(copy(X), y, rows)
     grid = {"dataset": ["X"], **{name: [value] for name, value in roles.items()}}
-    for name, value in settings.items():
-        entry = lookup(name)
-        if entry.section is Source or (
-            entry.section is Run and name not in ("n_jobs", "cluster", "figures")
-        ):
+    for keyword, value in settings.items():
+        name = lookup(keyword.replace("__", ".", 1)).name
+        if name in SETTINGS and name not in _SWEEP_SETTINGS and name != "target":
             raise RegkitError(
                 f"regkit.sweep reads and writes no files, so '{name}' is for regkit.run."
             )
-        grid[entry.name] = [checked(name, each) for each in _swept(name, value)]
+        grid[name] = [validate(name, each) for each in _swept_values(name, value)]
     run = section_of(Run, {name: values[0] for name, values in grid.items()})
-    problems = pose(cases_of([grid]), run.n_jobs, table)
+    for plugin in run.plugins:
+        load_plugin(plugin)
+    problems = prepare_problems(cases_of([grid]), run.n_jobs, table)
     refuse_unfit(problems)
     unused = {*roles.pop("target"), *roles.values()}
     columns = [name for name in table.given if name not in unused]
-    return Result(solve(problems, run), None, columns, flat=is_one_dimensional(y))
+    return Result(sweep=Sweep(problems, run), columns=columns, flat=is_one_dimensional(y))
 
 
-def load(folder: str | os.PathLike[str]) -> Result:
-    """The result that a sweep left in its folder."""
-    from regkit.store.folder import Stored
+def load(folder: str | os.PathLike[str], trust: bool = False) -> Result:
+    """The result that a sweep left in its folder.
 
-    return Result(Stored(Path(folder)), Path(folder))
+    Parameters
+    ----------
+    folder
+        As `regkit.run` or the command line wrote it, in this or any earlier release.
+    trust
+        Let its models import a plugin, or a class that is not scikit-learn's. The tables need none.
+
+    Examples
+    --------
+    >>> regkit.load("outputs/first").best.predict(houses)
+    """
+    from regkit.store.reading import read_result
+
+    return Result(read_result(Path(folder), trust), folder=Path(folder))
 
 
 def polynomial_features(X: Any, degree: int) -> Array:
-    """All products of up to `degree` columns, after a leading column of ones."""
-    table, degree = table_of(X), checked("degree", degree)
+    """All products of up to `degree` columns, after a leading column of ones.
+
+    Parameters
+    ----------
+    X : array or data frame of numbers, (rows, columns)
+    degree
+
+    Returns
+    -------
+    (rows, terms), degree by degree.
+
+    Examples
+    --------
+    >>> regkit.polynomial_features([[2, 3]], 2)
+    array([[1., 2., 3., 4., 6., 9.]])
+    """
+    table, degree = table_of(X), validate("degree", degree)
     kinds = Kinds(len(table.given))
     if (count := count_terms(kinds, degree)) > limits.TERMS:
         raise RegkitError(f"degree={degree} makes {count:,} terms; the limit is {limits.TERMS:,}.")
@@ -69,12 +125,14 @@ def polynomial_features(X: Any, degree: int) -> Array:
     return Basis(terms_of(kinds, degree), np.zeros(len(kinds)), np.ones(len(kinds))).expand(x)
 
 
-def _swept(name: str, value: Any) -> list[Any]:
-    value = value.tolist() if isinstance(value, np.ndarray) else value
-    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
+def _swept_values(name: str, value: Any) -> list[Any]:
+    value, form = value.tolist() if isinstance(value, np.ndarray) else value, lookup(name).kind.form
+    # An ensemble or a pipeline can be iterated too.
+    is_one = hasattr(value, "fit") or (form == "any" and isinstance(value, tuple))
+    if is_one or isinstance(value, str | Mapping) or not isinstance(value, Iterable):
         return [value]
     values = list(value)
-    if lookup(name).kind.form == "names" and all(isinstance(v, str | int) for v in values):
+    if form == "names" and all(isinstance(v, str | int | os.PathLike) for v in values):
         return [values]
     if not values:
         raise RegkitError(f"{name} has no values to sweep. Give it at least one.")

@@ -24,3 +24,8 @@ def listing(names: Iterable[str], most: int = 8) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def one_line(error: BaseException) -> str:
+    """Someone else's exception, for use inside a message of ours."""
+    return " ".join(f"{type(error).__name__}: {error}".split())[:300]

@@ -10,53 +10,73 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.metrics import r2_score
 from sklearn.utils.validation import check_array
 
-from regkit.config.schema import SETTINGS, Columns, Trial, Validation, checked, named_values
+from regkit.config.docstrings import documents
+from regkit.config.parameters import (
+    PARAMETERS,
+    DescentParameters,
+    ModelParameters,
+    NeighborParameters,
+)
+from regkit.config.schema import Columns, Source, Validation, validate
 from regkit.data.preparation import Preparation
 from regkit.data.splits import make_split
 from regkit.data.table import Table
 from regkit.errors import RegkitError, counted
-from regkit.io.frames import (
-    as_array,
-    as_trained,
-    column_names,
-    default_names,
-    is_frame,
-    is_one_dimensional,
-    labelled_table,
-    table_of,
-)
+from regkit.io import frames
 from regkit.linalg.rows import Rows
-from regkit.models.fitted import Model, fit_model, statistics_of
-from regkit.models.fitting import fitter_of
-from regkit.models.functions import Polynomial
+from regkit.models.delivered import Model
+from regkit.models.neighbors import Neighborhood
+from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.prediction import predict_table
-from regkit.search import feasibility
-from regkit.search.grid import TRIAL_SETTINGS, trials_of
+from regkit.models.trials import Candidates, candidates_of
+from regkit.search.grid import Case
+from regkit.search.problem import make_problem
 from regkit.support.arrays import Array
 
 _UNVALIDATED = Validation(test_size=0, cv="none")
 _COLUMN_SETTINGS = (
-    "features",
-    "categorical",
-    "derived",
-    "lags",
-    "horizon",
-    "time_column",
-    "groups",
-    "missing",
-    "weight_kind",
+    *("features", "categorical", "derived", "weight_kind"),
+    *("lags", "horizon", "time_column", "groups"),
 )
 ROWS_FOR_MEANS = 4_096
 
 
+@documents([*PARAMETERS, *_COLUMN_SETTINGS, "seed"])
 @dataclass(eq=False, repr=False, kw_only=True)
-class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
-    """Minimise ½‖Φw + b − y‖² + λ/2·(ρ‖w‖₁ + (1 − ρ)‖w‖²) over the scaled polynomial terms Φ.
+class Regressor(
+    RegressorMixin,  # type: ignore[misc]
+    BaseEstimator,  # type: ignore[misc]
+    NeighborParameters,
+    DescentParameters,
+    ModelParameters,
+):
+    """One trial as a scikit-learn estimator.
 
-    The parameters are the model's settings, which `regkit --help` lists, and `missing` and `seed`.
-    `coef_` and `intercept_` are those of the raw terms `terms_`, in the data's own units.
+    By default it minimises ½‖Φw + b − y‖² + λ/2·(ρ‖w‖₁ + (1 − ρ)‖w‖²) over the scaled polynomial
+    terms Φ. `lam` must be a number; to search for one, use `regkit.sweep`.
+
+    Parameters
+    ----------
+    {settings}
+    missing : drop or median, default None
+        By default a row with a gap is dropped in `fit`, and predicted at the feature's mean.
+    solver_params : dict, default None
+        The solver's own parameters, as in `solver="boosting", solver_params={"max_depth": 3}`.
+
+    Attributes
+    ----------
+    coef_, intercept_, terms_
+        The coefficients of the raw terms in the data's own units, and the terms' names.
+    weights_, status_, history_, statistics_, notes_
+        See each one's own description.
+
+    Examples
+    --------
+    >>> model = regkit.Regressor(degree=3, lam=0.1).fit(X, y)
+    >>> model.predict(X), model.coef_
     """
 
+    solver_params: dict[str, Any] | None = None
     features: Any = None
     categorical: Any = None
     derived: Any = None
@@ -69,41 +89,62 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
     seed: int = 0
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        trial, seed = self._trial(), checked("seed", self.seed)
-        table, roles = labelled_table(_two_dimensional(X), y, {"sample_weight": sample_weight})
-        values = ((name, getattr(self, name)) for name in _COLUMN_SETTINGS)
-        own = {name: checked(name, value) for name, value in values if value is not None}
-        preparation = Preparation(table, Columns(**roles, **own), every_column=True)
-        dataset = preparation.dataset(_UNVALIDATED)
-        split = make_split(dataset, _UNVALIDATED)
-        feasibility.check(dataset, split, _UNVALIDATED, [trial])
-        rows = Rows.at(dataset.observations, dataset.usable)
+        """Fit to all the rows.
+
+        Parameters
+        ----------
+        X : array or data frame, (rows, columns)
+            Every column is used as it is typed, unless `features` chooses among them.
+        y : (rows,) or (rows, targets)
+        sample_weight : (rows,), optional
+            A row of weight 2 counts like that row written twice.
+        """
+        candidates = self._candidates()
+        table, roles = frames.labelled_table(
+            _two_dimensional(X), y, {"sample_weight": sample_weight}
+        )
+        given = ((name, getattr(self, name)) for name in (*_COLUMN_SETTINGS, "missing"))
+        columns = Columns(**roles, **{n: validate(n, v) for n, v in given if v is not None})
+        validation = replace(_UNVALIDATED, seed=validate("seed", self.seed))
+        dataset = Preparation(table, columns, every_column=True).dataset(validation)
+        case = Case(Source(), columns, validation, candidates)
+        problem = make_problem(case, dataset, make_split(dataset, validation), n_jobs=-1)
+
+        (trial,), fold = problem.trials, problem.fold(problem.refit)
         with np.errstate(all="ignore"):
-            model = fit_model(dataset, fitter_of(rows, trial.degree, seed, n_jobs=-1), trial)
+            fitted = problem.family(trial).deliver(fold, trial)
+            model = Model.of(fitted, trial, self.solver, dataset, fold)
+            # A neighbourhood has its rows, so its slow statistics can wait until they are wanted.
+            if fitted.status != "diverged" and not isinstance(fitted, Neighborhood):
+                model = model.with_statistics(fold.rows)
         if self.missing is None:
             # scikit-learn's scorers cannot skip a row, so one without a prediction voids them all.
-            model = replace(model, fill=rows.sample(ROWS_FOR_MEANS).x.mean(axis=0))
+            model = replace(model, fill=fold.rows.sample(ROWS_FOR_MEANS).x.mean(axis=0))
 
-        self._adopt(model, table.given, flat=is_one_dimensional(y))
-        self.notes_ = list(dataset.notes)
+        self._adopt(model, table.given, flat=frames.is_one_dimensional(y))
+        self.notes_ = [*dataset.notes, *problem.notes]
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(X):
             self.feature_names_in_ = np.array(table.given, dtype=object)
-        if model.status != "ok":
-            advice = " Raise epochs." if model.findings else ""
-            if model.findings.get("diagnosis", "good") != "good":
-                advice = f" Try lr={model.findings['next_lr']:.3g}."
-            warnings.warn(f"The fit is {model.status}.{advice}", ConvergenceWarning, stacklevel=2)
+        if fitted.status != "ok":
+            message = f"The fit is {fitted.status}.{_advice(model)}"
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         return self
 
     def predict(self, X: Any) -> Array:
-        """A row with a gap gets NaN only if `missing` is drop."""
+        """Predict, matching columns by name where both sides have names.
+
+        A row with a gap gets NaN only if `missing` is drop. An unseen level gets the levels'
+        average, with a warning.
+
+        Returns
+        -------
+        (rows,) or (rows, targets), as y was.
+        """
         model = self._fitted()
-        if model.status == "diverged":
-            raise RegkitError(
-                f"The fit diverged. Fit again with lr={model.findings['next_lr']:.3g}."
-            )
-        predicted = predict_table(model, as_trained(self._table(X), model.recipe))
+        if model.fitted.status == "diverged":
+            raise RegkitError(f"The fit diverged.{_advice(model)}")
+        predicted = predict_table(model, frames.as_trained(self._table(X), model.recipe))
         for warning in predicted.warnings:
             warnings.warn(warning, stacklevel=2)
         if self.missing is None and predicted.filled:
@@ -122,16 +163,25 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
         return float(r2_score(y[known], predicted[known], sample_weight=weights))
 
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
-        """Conformal lower and upper bounds, from a model that a sweep selected."""
+        """Conformal lower and upper bounds, from a model that a sweep selected.
+
+        Parameters
+        ----------
+        X : array or data frame
+        level
+            The share of new rows that the interval should cover.
+        """
         half_width, centre = self._shaped(self._fitted().half_width(level)), self.predict(X)
         return centre - half_width, centre + half_width
 
     @property
     def coef_(self) -> Array:
+        """Of the raw terms `terms_`, in the data's own units."""
         return self._shaped(self._polynomial().coefficients[1:]).T
 
     @property
     def intercept_(self) -> Any:
+        """In the target's own units."""
         return self._shaped(self._polynomial().coefficients[0])[()]
 
     @property
@@ -141,23 +191,33 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
 
     @property
     def terms_(self) -> list[str]:
-        return self._fitted().terms[1:]
+        """The names of the terms, such as `x`, `x^2` and `a*b`; none unless it is a polynomial."""
+        model = self._fitted()
+        if not isinstance(model.fitted, Polynomial):
+            return []
+        return model.fitted.basis.terms.names(model.recipe.features)[1:]
 
     @property
     def status_(self) -> str:
-        return self._fitted().status
+        """`ok`, `not_converged` or `diverged`."""
+        return self._fitted().fitted.status
 
     @property
     def history_(self) -> dict[str, Array] | None:
         """A descent's `train_loss` by `epoch`, and its `loss` and `weights` by `update`."""
-        history = self._fitted().history
-        return history and history | {"weights": self._shaped(history["weights"])}
+        history = self._fitted().fitted.history
+        if history and "weights" in history:
+            return history | {"weights": self._shaped(history["weights"])}
+        return history
 
     @property
     def statistics_(self) -> dict[str, Any]:
         """On the fitted rows: rmse, mae, r2 and dof, and more for least squares and descent."""
         model = self._fitted()
-        return {n: self._shaped(v).T[()] for n, v in statistics_of(model).items()} | model.findings
+        if model.statistics is None and isinstance(model.fitted, Neighborhood):
+            model = self._model = model.with_statistics(Rows.at(model.fitted.data))
+        shaped = {name: self._shaped(v).T[()] for name, v in (model.statistics or {}).items()}
+        return shaped | dict(model.fitted.findings)
 
     @classmethod
     def _of(cls, model: Model, columns: list[str] | None, flat: bool) -> Self:
@@ -167,8 +227,11 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
             name: text for name, text in recipe.derived.items() if name not in recipe.outputs
         }
         features = [name for name in recipe.inputs if name not in (*derived, *recipe.outputs)]
+        parameters = model.trial.parameters
+        own = {name.partition(".")[2]: value for name, value in parameters.items() if "." in name}
         regressor = cls(
-            **named_values(model.trial),
+            **{n: v for n, v in parameters.items() if n in PARAMETERS} | {"solver": model.solver},
+            solver_params=own or None,
             features=None if recipe.uses_every_column and not recipe.lags else features,
             categorical=list(recipe.categories) or None,
             derived=derived or None,
@@ -188,15 +251,19 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
         tags.target_tags.multi_output = tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _trial(self) -> Trial:
-        values = ((name, getattr(self, name)) for name in TRIAL_SETTINGS)
-        grid = {n: [checked(n, value)] for n, value in values if value is not SETTINGS[n].default}
-        (trial,), _ = trials_of(grid)
-        if trial.lam == "auto":
+    def _candidates(self) -> Candidates:
+        values = ((name, getattr(self, name)) for name in PARAMETERS)
+        grid = {n: [validate(n, v)] for n, v in values if v is not PARAMETERS[n].default}
+        candidates = candidates_of([grid])
+        if self.solver_params:
+            (family,) = candidates.families
+            grid |= {f"{family}.{name}": [value] for name, value in self.solver_params.items()}
+            candidates = candidates_of([grid])
+        if candidates.trials[0].lam == "auto":
             raise RegkitError(
                 "Regressor needs a number for lam. To search for one, use regkit.sweep."
             )
-        return trial
+        return candidates
 
     def _adopt(self, model: Model, columns: list[str], flat: bool) -> None:
         self._model, self._columns, self.n_features_in_ = model, columns, len(columns)
@@ -208,9 +275,9 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
         return self._model
 
     def _polynomial(self) -> Polynomial:
-        if not isinstance(function := self._fitted().function, Polynomial):
+        if not isinstance(fitted := self._fitted().fitted, Polynomial):
             raise AttributeError(f"solver={self.solver} has no coefficients.")
-        return function
+        return fitted
 
     def _shaped(self, values: Array) -> Array:
         return values[..., 0] if self._flat else values
@@ -218,9 +285,11 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
     def _table(self, X: Any) -> Table:
         """Columns are matched by name where both sides have names, and else by position."""
         columns = self._columns
-        table = table_of(X if len(columns) == 1 and is_one_dimensional(X) else _two_dimensional(X))
+        table = frames.table_of(
+            X if len(columns) == 1 and frames.is_one_dimensional(X) else _two_dimensional(X)
+        )
         if _has_names(X) and (
-            table.columns.keys() >= set(columns) or columns != default_names(len(columns))
+            table.columns.keys() >= set(columns) or columns != frames.default_names(len(columns))
         ):
             return table
         if len(table.given) != len(columns):
@@ -233,17 +302,26 @@ class Regressor(RegressorMixin, BaseEstimator, Trial):  # type: ignore[misc]
         return Table(table.name, renamed, table.row_numbers, block=block)
 
 
+def _advice(model: Model) -> str:
+    findings = model.fitted.findings
+    if "diagnosis" not in findings:
+        return ""
+    if findings["diagnosis"] == "good":
+        return " Raise epochs."
+    return f" Try lr={findings['next_lr']:.3g}."
+
+
 def _has_names(X: Any) -> bool:
-    return any(isinstance(name, str) for name in column_names(X))
+    return any(isinstance(name, str) for name in frames.column_names(X))
 
 
 def _two_dimensional(X: Any) -> Any:
     """With scikit-learn's own errors for what it cannot take."""
     usual = isinstance(X, np.ndarray) and X.ndim == 2 and X.dtype.kind in "fi" and X.size
-    if usual or is_frame(X) or hasattr(X, "iloc"):
+    if usual or frames.is_frame(X) or hasattr(X, "iloc"):
         return X
     return check_array(
-        as_array(X) if isinstance(X, list) else X,
+        frames.as_array(X) if isinstance(X, list) else X,
         dtype=None,
         ensure_all_finite=False,
         input_name="X",

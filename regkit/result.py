@@ -9,9 +9,10 @@ import pandas as pd
 
 from regkit.errors import RegkitError
 from regkit.report import answer
-from regkit.report.figures.catalogue import orders
-from regkit.search.outcome import Outcome
-from regkit.search.summary import Summary
+from regkit.report.figures.catalogue import exhibits_needed, orders
+from regkit.results.summary import Summary
+from regkit.results.sweep import Sweep
+from regkit.results.sweep_result import SweepResult
 from regkit.support.lazy import lazy
 
 if TYPE_CHECKING:
@@ -19,43 +20,63 @@ if TYPE_CHECKING:
 
 
 class Result:
-    """A sweep's tables, its selected model and its figures. Each is made when first asked for."""
+    """A sweep's tables, its selected model and its figures. A notebook shows it as a table.
+
+    Attributes
+    ----------
+    folder : Path or None
+        Where the sweep was written, if it was.
+
+    Examples
+    --------
+    >>> result = regkit.sweep(X, y, degree=range(10))
+    >>> result.trials.sort_values("val_rmse")
+    >>> result.best.coef_
+    >>> result.figures["error_by_degree"].savefig("curve.png")
+    """
 
     def __init__(
         self,
-        outcome: Outcome,
+        finished: SweepResult | None = None,
+        sweep: Sweep | None = None,
         folder: Path | None = None,
         columns: list[str] | None = None,
         flat: bool = True,
     ) -> None:
-        self.folder = folder
-        self._outcome, self._columns, self._flat = outcome, columns, flat
+        """Without `finished`, each of the sweep's later stages waits until it is needed."""
+        source = finished or sweep
+        assert source is not None
+        self.folder, self._source, self._sweep = folder, source, sweep
+        self._columns, self._flat = columns, flat
 
     @property
     def trials(self) -> pd.DataFrame:
-        return self._outcome.table("trials")
+        """A row for each trial: its settings, its status, its scores and its verdict."""
+        return self._source.table("trials")
 
     @property
     def coefficients(self) -> pd.DataFrame:
-        return self._outcome.table("coefficients")
+        """A row for each trial, target and term, in the data's units and for the scaled term."""
+        return self._source.table("coefficients")
 
     @property
     def history(self) -> pd.DataFrame:
         """Each descent's training and validation loss by epoch."""
-        return self._outcome.table("history")
+        return self._source.table("history")
 
     @property
     def trajectory(self) -> pd.DataFrame:
         """Each descent's weights by update: w0 is the intercept."""
-        return self._outcome.table("trajectory")
+        return self._source.table("trajectory")
 
     @property
     def problems(self) -> list[Summary]:
-        """For each problem: its finding, equations, scores and notes."""
-        return self._outcome.summaries
+        """For each problem: its finding, equations, scores, rows and notes."""
+        return list(self._finished.summaries)
 
     @lazy
     def best(self) -> "Regressor":
+        """The selected trial, fitted to all the training rows."""
         if (count := self.trials.problem.nunique()) > 1:
             raise RegkitError(
                 f"Each of the {count} problems has its own best. Use result.model(problem)."
@@ -63,22 +84,43 @@ class Result:
         return self.model(0)
 
     def model(self, problem: int = 0) -> "Regressor":
-        """A problem's selected trial, fitted to all its training rows."""
+        """A problem's selected trial, fitted to all its training rows.
+
+        Parameters
+        ----------
+        problem
+            Its number, as in the `problem` column of `trials`.
+        """
         from regkit.estimator import Regressor
 
-        if not (model := self._outcome.model(problem)):
-            raise RegkitError(self.problems[problem].finding)
+        if problem not in range(count := self.trials.problem.nunique()):
+            raise RegkitError(f"There is no problem {problem}. They are numbered 0 to {count - 1}.")
+        if not (model := self._source.model(problem)):
+            summary = self.problems[problem]
+            why = summary.finding if summary.selected is None else " ".join(summary.notes[-1:])
+            raise RegkitError(f"Problem {problem} has no model. {why}")
         return Regressor._of(model, self._columns, self._flat)
 
     def exhibit(self, name: str, problem: int = 0) -> pd.DataFrame | None:
-        """The numbers behind a figure, such as learning_curve or bias_variance."""
-        return self._outcome.exhibit(name, problem)
+        """The numbers behind a figure; None where the sweep has none.
+
+        Parameters
+        ----------
+        name
+            Such as `learning_curve`, `bias_variance` or `points`. A loaded result has only those
+            that were drawn.
+        problem
+            Its number, as in the `problem` column of `trials`.
+        """
+        return (self._sweep or self._source).exhibit(name, problem)
 
     @lazy
     def figures(self) -> dict[str, Any]:
         """matplotlib figures, by name."""
-        figures = {}
-        for order in orders(self._outcome):
+        result, figures = self._finished, {}
+        if self._sweep:
+            result = self._sweep.with_exhibits(result, exhibits_needed(result))
+        for order in orders(result):
             try:
                 if figure := order.draw():
                     figures[order.stem] = figure
@@ -86,10 +128,15 @@ class Result:
                 warnings.warn(order.describe_failure(error), stacklevel=3)
         return figures
 
+    @property
+    def _finished(self) -> SweepResult:
+        return self._source.result if isinstance(self._source, Sweep) else self._source
+
     def __repr__(self) -> str:
-        return "\n".join(answer.lines(self._outcome))
+        return "\n".join(answer.lines(self._finished))
 
     def _repr_html_(self) -> str:
-        findings = (f"{f[0].family} {answer.headline(f)}".strip() for f in self._outcome.families)
-        table = answer.overview(self._outcome).to_html(index=False, na_rep="", max_rows=20)
+        groups = self._finished.seed_groups
+        findings = (f"{group[0].family} {answer.headline(group)}".strip() for group in groups)
+        table = answer.overview(self._finished).to_html(index=False, na_rep="", max_rows=20)
         return "".join(f"<p>{escape(finding)}</p>" for finding in findings) + table

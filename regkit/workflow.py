@@ -12,11 +12,12 @@ from typing import Any, NamedTuple
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, counted
 from regkit.report.figures import catalogue
-from regkit.report.figures.render import render
+from regkit.report.figures.render import Picture, render
 from regkit.report.page import report
+from regkit.results.sweep import Sweep
+from regkit.results.sweep_result import SweepResult
 from regkit.search.grid import cases_of
-from regkit.search.outcome import Outcome, solve
-from regkit.search.problem import Problem, pose
+from regkit.search.problem import Problem, prepare_problems
 from regkit.store import journal
 from regkit.store.config import (
     Config,
@@ -30,26 +31,28 @@ from regkit.store.config import (
 )
 from regkit.store.folder import Folder
 from regkit.store.lock import lock_folder
+from regkit.store.reading import read_finished
 from regkit.store.tracking import tracker
 from regkit.store.tracking.address import DEFAULT_FILE, Address
 from regkit.store.tracking.parent_run import ParentRun
 from regkit.support.secrets import MASK, redacted
 
-Announce = Callable[[Outcome], None]  # gets the answer as soon as it is known
+Announce = Callable[[SweepResult], None]  # gets the answer as soon as it is known
 
 
 class Finished(NamedTuple):
-    outcome: Outcome
+    result: SweepResult
+    sweep: Sweep | None  # None if the folder was already finished
     folder: Path
     address: Address | None
     parent_run: ParentRun | None
     warnings: list[str]
 
 
-def execute(request: Request, announce: Announce = lambda outcome: None) -> Finished:
+def execute(request: Request, announce: Announce = lambda result: None) -> Finished:
     """Run a sweep, or what is missing of it."""
     run, address = request.run, Address.of(request.run.tracking_uri)
-    problems = pose(cases_of(request.grids), run.n_jobs)
+    problems = prepare_problems(cases_of(request.grids, strict=not request.is_restored), run.n_jobs)
     catalogue.refuse_unfit(problems)
     if run.cluster:
         from regkit.search.cluster import connect
@@ -62,27 +65,33 @@ def execute(request: Request, announce: Announce = lambda outcome: None) -> Fini
         lock_folder(run, build_config(request, problems, address)) as (folder, config),
         _explain_stop(folder, how := _how_to_resume(folder.path, run, config)),
     ):
-        outcome, warnings = _complete_folder(folder, config, problems, run, announce)
+        result, sweep, warnings = _complete_folder(folder, config, problems, request, announce)
+
+        def keep_ids(ids: list[str]) -> None:
+            nonlocal result
+            result = result.with_run_ids(ids)
+            folder.write_table("trials.csv", result.table("trials"))
+
         parent_run, trouble = None, None
         if address:
             try:
                 named = config | {"name": run.name}
-                parent_run, trouble = tracker.send(address, outcome, named, folder)
+                parent_run, trouble = tracker.send(address, result, named, folder, keep_ids)
             except RegkitError as error:
                 trouble = str(error)
     if trouble:
         warnings.append(f"{trouble} The folder is complete. To send the rest{how}")
-    return Finished(outcome, folder.path, address, parent_run, warnings)
+    return Finished(result, sweep, folder.path, address, parent_run, warnings)
 
 
-def resume(folder: Path, changes: dict[str, Any], announce: Announce) -> Finished:
+def resume(folder: Path, changes: dict[str, Any], trust: bool, announce: Announce) -> Finished:
     """Finish a folder's sweep.
 
     The folder may be someone else's. Its address would get the user's credentials, or have any
     file written to, so only an address that a new sweep would use is contacted.
     """
     config = read_config(folder)
-    request = with_run(restore_request(config, folder), changes)
+    request = with_run(restore_request(config, folder, trust), changes)
     recorded = recorded_uri(config, folder)
     if changes.get("tracking_uri") or recorded == "none":
         return execute(request, announce)
@@ -98,14 +107,14 @@ def resume(folder: Path, changes: dict[str, Any], announce: Announce) -> Finishe
 
 
 def _complete_folder(
-    folder: Folder, config: Config, problems: list[Problem], run: Run, announce: Announce
-) -> tuple[Outcome, list[str]]:
-    """The sweep's outcome, and warnings of what was damaged or could not be drawn."""
+    folder: Folder, config: Config, problems: list[Problem], request: Request, announce: Announce
+) -> tuple[SweepResult, Sweep | None, list[str]]:
+    """The sweep's result, and warnings of what was damaged or could not be drawn."""
     warnings = []
     try:
-        if stored := folder.open_finished():
+        if stored := read_finished(folder, request.trust):
             announce(stored)
-            return stored, []
+            return stored, None, []
     except DamagedFile as damage:
         warnings.append(f"{damage.fault}, so the sweep was computed again.")
     known, torn = journal.read(folder.journal)
@@ -113,14 +122,17 @@ def _complete_folder(
         warnings.append(
             f"{folder.journal} had {counted(torn, 'unreadable line')}. That work was done again."
         )
-    outcome = solve(problems, run, known, partial(journal.append, folder.journal))
-    folder.write_results(outcome)
-    announce(outcome)
-    pictures, notes = render(outcome) if run.plots else ([], [])
-    folder.write_report(outcome, pictures, report(outcome, config, pictures, notes))
-    if not (outcome.table("trials").status == "failed").any():
+    sweep = Sweep(problems, request.run, known, partial(journal.append, folder.journal))
+    result, unstored = folder.write_results(sweep.result)
+    announce(result)
+    pictures, notes = list[Picture](), list[str]()
+    if request.run.plots:
+        result = sweep.with_exhibits(result, catalogue.exhibits_needed(result))
+        pictures, notes = render(result)
+    folder.write_report(result, pictures, report(result, config, pictures, notes))
+    if not (result.table("trials").status == "failed").any():
         folder.journal.unlink()
-    return outcome, warnings + notes
+    return result, sweep, [*warnings, *unstored, *notes]
 
 
 @contextmanager

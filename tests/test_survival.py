@@ -14,7 +14,8 @@ from helpers import COMMAND, QUICK, client, is_alive, quick_run, runs_of, starte
 
 import regkit
 from regkit import solvers
-from regkit.search import backends, workers
+from regkit.search import backends
+from regkit.search.tasks import Task
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
 SWEEP = ("degree=range(1,5)", "solver=normal,gd", "seed=0,1", "plots=false", "output_dir=sweep")
@@ -75,7 +76,7 @@ def sabotaged(*how):
 @pytest.mark.parametrize(
     ("place", "calls", "writer"),
     [
-        ("regkit.search.workers.perform", 3, "direct"),
+        ("regkit.search.tasks.Task.run", 3, "direct"),
         ("regkit.store.sheets.write_table", 2, "direct"),
         ("regkit.workflow.report", 1, "direct"),
         ("regkit.store.tracking.direct._insert_datasets", 1, "direct"),
@@ -112,10 +113,8 @@ def test_no_worker_outlives_the_sweep_and_only_the_rest_is_computed(cli, monkeyp
     if sent == signal.SIGINT:
         assert error.strip() == "Interrupted. Finished work is kept. To go on: regkit resume sweep"
 
-    fits, perform = [], workers.perform
-    monkeypatch.setattr(
-        workers, "perform", lambda p, task: fits.append(task.fits) or perform(p, task)
-    )
+    fits, run = [], Task.run
+    monkeypatch.setattr(Task, "run", lambda task, p: fits.append(task.fits) or run(task, p))
     assert cli("resume", "sweep", "n_jobs=1")[0] == 0
     assert 0 < sum(fits) <= 12 * 6 - 3
     assert_as_undisturbed("sweep", *LONG)

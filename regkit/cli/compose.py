@@ -15,9 +15,9 @@ from hydra.version import VersionBase
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from regkit.cli.library import HOME
+from regkit.config.paths import HOME
 from regkit.errors import RegkitError
-from regkit.solvers import REGISTRY
+from regkit.models.registry import registered_families
 
 Node = dict[str, Any]
 _one_composition_at_a_time = threading.RLock()
@@ -37,7 +37,7 @@ def read_yaml(path: Path) -> Node:
 def composed(study: Node, dataset: Path | None) -> Node:
     """Unresolved. `dataset` is a data set's YAML file, which a user's own data does not have."""
     with _own_store() as store:
-        for name in REGISTRY:
+        for name in registered_families():
             store.store(name, {"solver": name}, "solver", "_global_")
         overrides = ["dataset=chosen", "experiment=chosen"]
         try:

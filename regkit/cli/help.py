@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from regkit.cli.library import Library
 from regkit.config.schema import SECTIONS
-from regkit.config.values import spelled
+from regkit.config.values import format_exactly
 
 USAGE = """\
 regkit runs regression sweeps, and says which model to pick.
@@ -24,6 +24,7 @@ Commands
       --problem N                 Choose among the sweep's problems.
   regkit rerun FOLDER             Run a sweep again, and compare the numbers.
   regkit resume FOLDER            Finish a sweep that was interrupted.
+      --trust                     Let these three import the plugins and classes that FOLDER names.
 """
 
 
@@ -32,7 +33,7 @@ def help_lines(library: Library) -> Iterator[str]:
     for section, entries in SECTIONS.items():
         yield str(section.__doc__)
         for entry in entries:
-            default = "" if entry.default in (None, ()) else f"={spelled(entry.default)}"
+            default = "" if entry.default in (None, ()) else f"={format_exactly(entry.default)}"
             meaning = entry.meaning
             if entry.kind.expected.startswith("one of"):
                 meaning += f" ({', '.join(entry.kind.words)})"

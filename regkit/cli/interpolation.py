@@ -7,7 +7,7 @@ from typing import Any
 
 from regkit.cli import compose
 from regkit.cli.overrides import Values, values_of
-from regkit.config.schema import SETTINGS, Run
+from regkit.config.schema import SECTION_OF, SETTINGS, Run, lookup
 from regkit.errors import RegkitError
 
 
@@ -21,7 +21,7 @@ def interpolated(values: Values) -> Iterator[Values]:
             texts[name] = own[0]
     used = {name for text in texts.values() for name in re.findall(r"\$\{([\w.]+)\}", text)}
     followed = [name for name in SETTINGS if name in used and name not in texts]
-    for combination in product(*(values.get(name, [SETTINGS[name].default]) for name in followed)):
+    for combination in product(*(values.get(name, [lookup(name).default]) for name in followed)):
         fixed = dict(zip(followed, combination, strict=True))
         grid = values | {name: [value] for name, value in fixed.items()}
         yield grid | {name: _resolved(name, text, texts | fixed) for name, text in texts.items()}
@@ -29,7 +29,7 @@ def interpolated(values: Values) -> Iterator[Values]:
 
 def _refers(name: str, value: Any) -> bool:
     """Paths and column names stay as typed."""
-    open_to_it = SETTINGS[name].kind.form == "plain" or SETTINGS[name].section is Run
+    open_to_it = lookup(name).kind.form == "plain" or SECTION_OF.get(name) is Run
     return open_to_it and isinstance(value, str) and "${" in value
 
 
@@ -39,5 +39,5 @@ def _resolved(name: str, text: str, known: dict[str, Any]) -> list[Any]:
         context["dataset"] = inner
     value = compose.resolved(text, context)
     # The environment holds only text.
-    parsed = isinstance(value, str) and SETTINGS[name].kind.form == "plain"
+    parsed = isinstance(value, str) and lookup(name).kind.form == "plain"
     return values_of(name, value) if parsed else [value]

@@ -3,11 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from regkit.config.paths import HOME
 from regkit.errors import RegkitError
-
-_PACKAGE = Path(__file__).parent.parent
-# A wheel has these folders inside the package, and a checkout has them beside it.
-HOME = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent
 
 
 @dataclass(frozen=True)

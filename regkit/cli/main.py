@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from regkit.cli.library import Library
 from regkit.cli.overrides import typed_settings, values_of
-from regkit.config.schema import checked
+from regkit.config.schema import validate
 from regkit.errors import RegkitError
 from regkit.support.secrets import redacted
 from regkit.support.version import __version__
@@ -42,14 +42,29 @@ class _Parser(argparse.ArgumentParser):
 
 
 def run(*arguments: str) -> "Result":
-    """Run a tracked sweep, given the arguments of the command line."""
+    """Run a tracked sweep, as the command line does but without printing.
+
+    Parameters
+    ----------
+    *arguments
+        Those of the command line, one to a string. `regkit --help` lists the settings.
+
+    Returns
+    -------
+    Result
+        Its `folder` has the tables, the model and the report.
+
+    Examples
+    --------
+    >>> regkit.run("dataset=houses.csv", "target=price", "degree=1,2,3").best
+    """
     from regkit.result import Result
     from regkit.workflow import execute
 
     finished = execute(_request(arguments)[0])
     for warning in finished.warnings:
         warnings.warn(warning, stacklevel=2)
-    return Result(finished.outcome, finished.folder)
+    return Result(finished.result, finished.sweep, finished.folder)
 
 
 def console() -> NoReturn:
@@ -100,6 +115,12 @@ def _sweep_parser() -> _Parser:
     return parser
 
 
+def _folder_parser(command: str, *more: str) -> _Parser:
+    parser = _Parser(command, "folder", *more)
+    parser.add_argument("--trust", action="store_true")
+    return parser
+
+
 def _request(arguments: Sequence[str]) -> tuple["Request", bool]:
     options = _sweep_parser().parse_intermixed_args(arguments)
     typed = typed_settings(options.settings)
@@ -116,7 +137,7 @@ def _allowed(settings: Sequence[str], *names: str) -> dict[str, Any]:
     typed = typed_settings(settings)
     if others := typed.keys() - set(names):
         raise RegkitError(f"{others.pop()} cannot be set here; only {', '.join(names)} can.")
-    return {name: checked(name, text and values_of(name, text)[0]) for name, text in typed.items()}
+    return {name: validate(name, text and values_of(name, text)[0]) for name, text in typed.items()}
 
 
 def _help(arguments: Sequence[str]) -> int:
@@ -141,29 +162,29 @@ def _sweep(arguments: Sequence[str]) -> int:
 
 
 def _resume(arguments: Sequence[str]) -> int:
-    options = _Parser("resume", "folder").parse_args(arguments)
+    options = _folder_parser("resume").parse_intermixed_args(arguments)
     changes = _allowed(options.settings, "n_jobs", "cluster", "tracking_uri", "name")
     from regkit.cli import sweeping
 
-    return sweeping.resume(options.folder, changes)
+    return sweeping.resume(options.folder, changes, options.trust)
 
 
 def _rerun(arguments: Sequence[str]) -> int:
-    options = _Parser("rerun", "folder").parse_args(arguments)
+    options = _folder_parser("rerun").parse_intermixed_args(arguments)
     from regkit.cli.rerun import rerun
 
-    return rerun(options.folder, _allowed(options.settings, "n_jobs", "cluster"))
+    return rerun(options.folder, _allowed(options.settings, "n_jobs", "cluster"), options.trust)
 
 
 def _predict(arguments: Sequence[str]) -> int:
-    parser = _Parser("predict", "folder", "file")
+    parser = _folder_parser("predict", "file")
     parser.add_argument("--interval", type=float)
     parser.add_argument("--problem", type=int)
     options = parser.parse_intermixed_args(arguments)
     reading = _allowed(options.settings, *_FILE_SETTINGS)
     from regkit.cli.predict import predict
 
-    predict(options.folder, options.file, options.interval, options.problem, reading)
+    predict(options.folder, options.file, options.interval, options.problem, reading, options.trust)
     return 0
 
 

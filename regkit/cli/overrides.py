@@ -7,7 +7,7 @@ from itertools import islice
 from typing import Any
 
 from regkit.config import limits
-from regkit.config.schema import SETTINGS, Run, lookup
+from regkit.config.schema import SECTION_OF, Run, lookup
 from regkit.errors import RegkitError
 from regkit.support.secrets import redacted
 
@@ -50,12 +50,12 @@ def typed_settings(arguments: Iterable[str]) -> Typed:
 
 def values_of(name: str, text: str) -> list[Any]:
     """One value, or those of a sweep. They are not checked yet."""
-    entry = SETTINGS[name]
+    entry = lookup(name)
     if not text.strip():
         raise RegkitError(f"{name}= has no value. It takes {entry.kind.expected}.")
-    if entry.kind.form == "plain":
+    if entry.kind.form in ("plain", "any"):
         return _by_hydra(name, text)
-    lone = entry.section is Run and name not in ("experiment", "figures")
+    lone = SECTION_OF.get(name) is Run and name not in ("experiment", "figures", "plugins")
     if lone or (name in ("dataset", "dataset.path") and os.path.exists(text)):  # noqa: PTH110
         return [_word(text)]
     if chosen := re.fullmatch(r"choice\((.*)\)", text):
@@ -67,7 +67,7 @@ def values_of(name: str, text: str) -> list[Any]:
 
 def values_in_yaml(name: str, value: Any) -> list[Any]:
     """A list is a sweep, unless it is one of names, and so is text such as range(0,10)."""
-    form = SETTINGS[name].kind.form
+    form = lookup(name).kind.form
     if isinstance(value, str) and form == "plain" and re.fullmatch(r"[^$]*[(,][^$]*", value):
         return values_of(name, value)
     return value if isinstance(value, list) and value and form != "names" else [value]

@@ -24,9 +24,14 @@ ROWS_AT_ONCE = 2**16
 
 
 def predict(
-    place: Path, file: Path, level: float | None, problem: int | None, reading: Mapping[str, Any]
+    place: Path,
+    file: Path,
+    level: float | None,
+    problem: int | None,
+    reading: Mapping[str, Any],
+    trust: bool,
 ) -> None:
-    model = read_model(find_model(place, problem))
+    model = read_model(find_model(place, problem), trust)
     recipe = model.recipe
     half_widths = None if level is None else model.half_width(level)
     table = read_table(file, Reading.for_predicting(file.name, section_of(Source, reading), recipe))

@@ -14,7 +14,8 @@ from regkit.cli.interpolation import interpolated
 from regkit.cli.library import Library
 from regkit.cli.overrides import Typed, Values, values_in_yaml, values_of
 from regkit.cli.study import Study
-from regkit.config.schema import SETTINGS, Columns, Run, checked, lookup, section_of
+from regkit.config.imports import load_plugin
+from regkit.config.schema import SECTION_OF, SETTINGS, Columns, Run, lookup, section_of, validate
 from regkit.errors import RegkitError, suggestion
 from regkit.store.config import Request
 from regkit.support.secrets import redacted
@@ -26,16 +27,18 @@ _OF_ONE_GRID = ("experiment", "description", "figures")
 
 def request_of(typed: Typed, config_dir: Path | None, arguments: Sequence[str]) -> Request:
     library = Library.of(config_dir)
-    given = {n: [SETTINGS[n].default] if t is None else values_of(n, t) for n, t in typed.items()}
+    given = {n: [lookup(n).default] if t is None else values_of(n, t) for n, t in typed.items()}
     datasets = given.pop("dataset", None) or given.pop("dataset.path", None)
     names = _globbed(given.pop("experiment", [None]), library.studies)
     grids = [
-        {name: list(dict.fromkeys(checked(name, v) for v in own)) for name, own in grid.items()}
+        {name: list(dict.fromkeys(validate(name, v) for v in own)) for name, own in grid.items()}
         for study in (Study.named(name, library) for name in names)
         for dataset in _globbed(datasets or study.datasets or [None], library.datasets)
         for grid in interpolated(_layered(library, study, dataset or DEFAULT_DATASET, given))
     ]
-    return Request(grids, _run_of(grids), shlex.join(["regkit", *map(redacted, arguments)]))
+    run = _run_of(grids)
+    run = replace(run, plugins=tuple(map(load_plugin, run.plugins)))
+    return Request(grids, run, shlex.join(["regkit", *map(redacted, arguments)]))
 
 
 def _globbed(choices: list[Any], known: dict[str, Path]) -> Iterator[Any]:
@@ -65,7 +68,7 @@ def _flattened(node: Node) -> Values:
     """A data set's file can name its columns, but the study's choice comes first."""
     flat = {}
     for key, value in (node.pop("dataset", None) or {}).items():
-        of_columns = key in SETTINGS and SETTINGS[key].section is Columns
+        of_columns = key in SETTINGS and SECTION_OF[key] is Columns
         flat[key if of_columns else f"dataset.{key}"] = value
     named = {lookup(key).name: value for key, value in (flat | node).items()}
     return {name: values_in_yaml(name, value) for name, value in named.items()}
@@ -85,7 +88,7 @@ def _located(text: str, origin: Path | None, library: Library) -> Path:
 
 def _run_of(grids: list[Values]) -> Run:
     values: dict[str, Any] = {}
-    for name in (name for name, entry in SETTINGS.items() if entry.section is Run):
+    for name in (name for name, entry in SETTINGS.items() if SECTION_OF[entry.name] is Run):
         found = list(dict.fromkeys(value for grid in grids for value in grid.get(name, [])))
         if len(found) > 1 and name not in _OF_ONE_GRID:
             raise RegkitError(

@@ -8,26 +8,28 @@ import numpy as np
 import pandas as pd
 
 from regkit.errors import counted, listing
+from regkit.results.sweep import Sweep
 from regkit.search.grid import cases_of
-from regkit.search.outcome import solve
-from regkit.search.problem import pose
+from regkit.search.problem import prepare_problems
 from regkit.store.config import changed_data, read_config, restore_request, versions, with_run
-from regkit.store.folder import Stored
+from regkit.store.reading import read_result
 
 RELATIVE = 1e-7  # other processors round differently
 OF_TYPICAL = 1e-9  # of a column's median size: what is smaller is rounding noise
 
 
-def rerun(folder: Path, changes: dict[str, Any]) -> int:
-    config, stored = read_config(folder), Stored(folder)
-    request = with_run(restore_request(config, folder), changes)
-    problems = pose(cases_of(request.grids), request.run.n_jobs)
+def rerun(folder: Path, changes: dict[str, Any], trust: bool) -> int:
+    config, stored = read_config(folder), read_result(folder)
+    request = with_run(restore_request(config, folder, trust), changes)
+    problems = prepare_problems(cases_of(request.grids, strict=False), request.run.n_jobs)
     findings = []
     if changed := changed_data(config, problems):
-        findings.append(f"The data has changed since the sweep: {listing(changed)}.")
-    outcome = solve(problems, request.run)
+        is_same_version = config["versions"].get("regkit") == versions()["regkit"]
+        subject = "The data" if is_same_version else "The data, or how regkit reads it,"
+        findings.append(f"{subject} has changed since the sweep: {listing(changed)}.")
+    result = Sweep(problems, request.run)
     for name in ("trials", "coefficients"):
-        findings += _differences(f"{name}.csv", stored.table(name), outcome.table(name))
+        findings += _differences(f"{name}.csv", stored.table(name), result.table(name))
     if not findings:
         print(f"Reproduced {counted(len(stored.table('trials')), 'trial')}: the numbers agree.")
         return 0

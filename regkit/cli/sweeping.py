@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from regkit.config.schema import SETTINGS, named_values
-from regkit.config.values import plain
+from regkit.config.values import as_plain_data
 from regkit.store.config import Request, dump_yaml
 from regkit.support.secrets import MASK, redacted
 
 if TYPE_CHECKING:
-    from regkit.search.outcome import Outcome
+    from regkit.results.sweep_result import SweepResult
     from regkit.workflow import Finished
 
 
@@ -22,10 +22,12 @@ def execute(request: Request) -> int:
     return _conclude(workflow.execute(request, _announce), request.run.tracking_uri)
 
 
-def resume(folder: Path, changes: dict[str, Any]) -> int:
+def resume(folder: Path, changes: dict[str, Any], trust: bool) -> int:
     from regkit import workflow
 
-    return _conclude(workflow.resume(folder, changes, _announce), changes.get("tracking_uri"))
+    return _conclude(
+        workflow.resume(folder, changes, trust, _announce), changes.get("tracking_uri")
+    )
 
 
 def _say(*lines: str) -> None:
@@ -33,10 +35,10 @@ def _say(*lines: str) -> None:
         print(*lines, sep="\n", flush=True)
 
 
-def _announce(outcome: "Outcome") -> None:
+def _announce(result: "SweepResult") -> None:
     from regkit.report import answer
 
-    _say(*answer.lines(outcome))
+    _say(*answer.lines(result))
 
 
 def _conclude(finished: "Finished", typed_uri: str | None) -> int:
@@ -50,9 +52,16 @@ def _conclude(finished: "Finished", typed_uri: str | None) -> int:
         _say(f"MLflow  {ui if address.is_database else parent.link(str(address))}")
     for warning in finished.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    trials = finished.outcome.table("trials")
+    trials = finished.result.table("trials")
     hopeless = (trials.status == "diverged").groupby(trials.problem).all().any()
-    return int(hopeless or (trials.status == "failed").any())
+    selected = {
+        summary.number for summary in finished.result.summaries if summary.selected is not None
+    }
+    return int(
+        hopeless
+        or bool(selected - set(finished.result.models))
+        or (trials.status == "failed").any()
+    )
 
 
 def print_settings(request: Request) -> int:
@@ -65,9 +74,11 @@ def print_settings(request: Request) -> int:
         }
         node: dict[str, Any] = {"dataset": {}}
         for name, own in values.items():
-            shown = [redacted(v) if isinstance(v, str) else plain(v) for v in own]
+            shown = [redacted(v) if isinstance(v, str) else as_plain_data(v) for v in own]
             group, _, key = ("dataset.name" if name == "dataset" else name).rpartition(".")
-            (node[group] if group else node)[key] = shown if len(shown) > 1 else shown[0]
+            (node.setdefault(group, {}) if group else node)[key] = (
+                shown if len(shown) > 1 else shown[0]
+            )
         documents.append(dump_yaml(node))
     print("---\n".join(documents), end="")
     return 0

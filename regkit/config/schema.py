@@ -1,18 +1,16 @@
-"""The typed schema. Validation, `--help`, `trials.csv` and `Regressor` all follow from it."""
+"""Every setting but the models' parameters, and the look-up of any setting by its name."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from regkit.config import values as kinds
-from regkit.config.values import Kind, choice, whole
+from regkit.config.parameters import PARAMETER_SECTIONS, PARAMETERS
+from regkit.config.setting import Setting, setting, settings_of
+from regkit.config.values import Interval, choice, integer
 from regkit.errors import RegkitError, suggestion
 
 T = TypeVar("T")
-
-
-def setting(default: Any, kind: Kind, meaning: str) -> Any:
-    return field(default=default, metadata={"kind": kind, "meaning": meaning})
 
 
 @dataclass(frozen=True)
@@ -22,10 +20,10 @@ class Source:
     name: str = setting("sine", kinds.TEXT, "A name from conf/dataset/, or a file's path.")
     path: str | None = setting(None, kinds.TEXT, "The file behind a named data set.")
     generator: str | None = setting(None, kinds.TEXT, "The generator behind a named data set.")
-    n: int | None = setting(None, whole(1), "Rows to generate.")
+    n: int | None = setting(None, integer(1), "Rows to generate.")
     noise: float | None = setting(None, kinds.NON_NEGATIVE, "The noise's standard deviation.")
-    dimensions: int | None = setting(None, whole(1), "Features of the linear generator.")
-    informative: int | None = setting(None, whole(0), "How many of those affect the target.")
+    dimensions: int | None = setting(None, integer(1), "Features of the linear generator.")
+    informative: int | None = setting(None, integer(0), "How many of those affect the target.")
     decimal: str | None = setting(None, choice("point", "comma"), "The file's decimal mark.")
     header: bool | None = setting(None, kinds.FLAG, "Whether the file has a row of names.")
     sheet: str | None = setting(None, kinds.TEXT, "The workbook's sheet.")
@@ -52,13 +50,13 @@ class Columns:
     derived: tuple[tuple[str, str], ...] | None = setting(
         None, kinds.FORMULAS, "New columns from arithmetic: {area:'frontage*depth'}."
     )
-    lags: int | None = setting(None, whole(1), "Predict from this many past values of a series.")
-    horizon: int = setting(1, whole(1), "How many next values to predict under lags.")
+    lags: int | None = setting(None, integer(1), "Predict from this many past values of a series.")
+    horizon: int = setting(1, integer(1), "How many next values to predict under lags.")
     time_column: str | None = setting(
         None, kinds.COLUMN, "Orders the rows under lags and split=time; by default, the dates."
     )
     max_terms: int | None = setting(
-        None, whole(2), "Lower any degree that would make more terms than this."
+        None, integer(2), "Lower any degree that would make more terms than this."
     )
     missing: str = setting("drop", choice("drop", "median"), "What to do with gaps in features.")
     sample_weight: str | None = setting(None, kinds.COLUMN, "A column of row weights.")
@@ -86,56 +84,10 @@ class Validation:
         None, kinds.OUTER_FOLDS, "Outer folds that score the whole selection."
     )
     select: str = setting("min", choice("min", "one_se"), "The rule that picks a trial.")
-    seed: int = setting(0, whole(0, 2**63 - 1), "Fixes generated data, splits and shuffles.")
-
-
-@dataclass(eq=False)
-class Trial:
-    """The model"""
-
-    solver: str = setting(
-        "auto", kinds.TEXT, "normal, cd, gd, minibatch, sgd, knn, kernel; auto is normal or cd."
+    n_trials: int | None = setting(
+        None, integer(1), "How many values to draw where a setting is an interval(...)."
     )
-    degree: int = setting(1, whole(0, 60), "Polynomial degree; 0 is the intercept alone.")
-    penalty: str | None = setting(
-        None, choice("ridge", "lasso", "elastic_net"), "The penalty; alone, it means lam=auto."
-    )
-    lam: Any = setting(
-        None, kinds.NON_NEGATIVE.otherwise("auto"), "The penalty's strength λ; alone, it is ridge."
-    )
-    l1_ratio: float = setting(0.5, kinds.RATIO, "The elastic net's share ρ of L1.")
-    scaling: str = setting(
-        "standard", choice("standard", "minmax", "none"), "How each term is scaled."
-    )
-    center: bool | str = setting(
-        "auto", kinds.FLAG.otherwise("auto"), "Subtract a feature's mean before expansion."
-    )
-    fit_intercept: bool = setting(True, kinds.FLAG, "Fit an intercept.")
-    penalize_intercept: bool = setting(False, kinds.FLAG, "Penalise the intercept too.")
-    lr: Any = setting("auto", kinds.POSITIVE.otherwise("auto"), "Descent's learning rate α.")
-    batch_size: int = setting(32, whole(1), "Rows in a mini-batch.")
-    epochs: Any = setting("auto", whole(1).otherwise("auto"), "The most passes over the rows.")
-    tol: Any = setting(
-        "auto", kinds.NON_NEGATIVE.otherwise("auto"), "Stop below this; 0 runs every epoch."
-    )
-    stop: str = setting(
-        "gradient", choice("gradient", "weights"), "What tol bounds: its norm, or their change."
-    )
-    schedule: str = setting(
-        "auto",
-        choice("auto", "constant", "inverse", "inverse_sqrt", "exponential"),
-        "How the rate falls by epoch.",
-    )
-    decay: Any = setting("auto", kinds.NON_NEGATIVE.otherwise("auto"), "How fast it falls.")
-    init: str = setting("zeros", choice("zeros", "random"), "Descent's starting weights.")
-    reduction: str = setting("mean", choice("mean", "sum"), "A batch's mean or summed gradient.")
-    shuffle: bool = setting(True, kinds.FLAG, "Reshuffle the rows every epoch.")
-    neighbors: int = setting(5, whole(1), "The k of k nearest neighbours.")
-    metric: str = setting(
-        "euclidean", choice("euclidean", "manhattan", "chebyshev"), "Distance, for knn and kernel."
-    )
-    weighting: str = setting("uniform", choice("uniform", "distance"), "Weights of the neighbours.")
-    bandwidth: float = setting(0.5, kinds.POSITIVE, "The kernel's width, in scaled units.")
+    seed: int = setting(0, integer(0, 2**63 - 1), "Fixes generated data, splits and shuffles.")
 
 
 @dataclass(frozen=True)
@@ -153,34 +105,24 @@ class Run:
     )
     plots: bool = setting(True, kinds.FLAG, "Draw figures.")
     figures: tuple[str, ...] = setting((), kinds.NAMES, "Figures beyond those that suit the sweep.")
+    plugins: tuple[str, ...] = setting(
+        (), kinds.NAMES, "Python files or modules that register solvers, generators or figures."
+    )
     n_jobs: int = setting(-1, kinds.JOBS, "Workers; -1 is every core.")
     cluster: str | None = setting(None, kinds.TEXT, "A Dask scheduler's address.")
 
 
-@dataclass(frozen=True)
-class Setting:
-    name: str
-    section: type
-    attribute: str
-    default: Any
-    kind: Kind
-    meaning: str
-
-
-def _public_name(section: type, attribute: str) -> str:
-    if section is not Source:
-        return attribute
-    return "dataset" if attribute == "name" else f"dataset.{attribute}"
-
-
 SECTIONS: dict[type, list[Setting]] = {
-    section: [
-        Setting(_public_name(section, f.name), section, f.name, f.default, **f.metadata)
-        for f in fields(section)
-    ]
-    for section in (Source, Columns, Validation, Trial, Run)
+    Source: settings_of(Source, prefix="dataset"),
+    Columns: settings_of(Columns),
+    Validation: settings_of(Validation),
+    **PARAMETER_SECTIONS,
+    Run: settings_of(Run),
 }
 SETTINGS = {entry.name: entry for entries in SECTIONS.values() for entry in entries}
+SECTION_OF = {entry.name: section for section, entries in SECTIONS.items() for entry in entries}
+# Those that change the rows or their split. Trials compete only where these are equal.
+PROBLEM_SETTINGS = [n for n in SETTINGS if SECTION_OF[n] in (Source, Columns, Validation)]
 ALIASES = {"α": "lr", "λ": "lam"}
 _OTHER_TOOLS = {
     "alpha": "The learning rate is 'lr'; the penalty's strength is 'lam'.",
@@ -193,33 +135,54 @@ _OTHER_TOOLS = {
 
 
 def lookup(name: str) -> Setting:
+    """For a solver's own parameter, `NAME.PARAM`, only its solver can say more."""
     if found := SETTINGS.get(ALIASES.get(name, name)):
         return found
+    if is_own_parameter(name):
+        return Setting(name)
     meant = f"dataset.{name}" if f"dataset.{name}" in SETTINGS else name
     hint = _OTHER_TOOLS.get(name) or suggestion(meant, SETTINGS)
     hint = hint if not hint.startswith("Choose") else "`regkit --help` lists them."
     raise RegkitError(f"'{name}' is not a setting. {hint}")
 
 
-def checked(name: str, value: Any) -> Any:
-    """A setting's value in canonical form, or an error that says what it takes."""
+def is_own_parameter(name: str) -> bool:
+    solver, _, parameter = name.partition(".")
+    return bool(solver and parameter) and solver not in ("dataset", "derived", "hydra")
+
+
+def is_parameter(name: str) -> bool:
+    """Whether the setting belongs to a trial, and not to its problem or to the run."""
+    return name in PARAMETERS or is_own_parameter(name)
+
+
+def validate(name: str, value: Any) -> Any:
+    """A setting's value in its canonical form, or an error that says what it takes."""
     entry = lookup(name)
-    if value is entry.default:
-        return value
-    if entry.default is None and entry.kind.form == "plain" and str(value) == "none":
-        return None
-    try:
-        return entry.kind.convert(value)
-    except (TypeError, ValueError, OverflowError):
-        hint = suggestion(value, entry.kind.words) if isinstance(value, str) else ""
-        hint = f" {hint}" if hint.startswith("Did") else ""
-        raise RegkitError(f"{name}={value} is not {entry.kind.expected}.{hint}") from None
+    if isinstance(value, Mapping) and value.keys() == {"interval", "log", "integer"}:
+        low, high = value["interval"]
+        value = Interval(low, high, value["log"], value["integer"])
+    if not isinstance(value, Interval):
+        return entry.validate(value)
+    if not is_parameter(entry.name):
+        raise RegkitError(f"{name} cannot be an interval; only a model's parameters can.")
+    if not (value.low < value.high and value.high - value.low < 1e300) or (
+        value.log and value.low <= 0
+    ):
+        raise RegkitError(f"{name}={value} needs finite, rising ends, above 0 on a log scale.")
+    return value
 
 
 def section_of(section: type[T], values: Mapping[str, Any]) -> T:
-    """One section of the schema, filled from checked values."""
-    return section(**{s.attribute: values[s.name] for s in SECTIONS[section] if s.name in values})
+    """One section of the schema, filled from validated values."""
+    return section(**{a: values[n] for n, a in _attributes(section).items() if n in values})
 
 
 def named_values(section: Any) -> dict[str, Any]:
-    return {entry.name: getattr(section, entry.attribute) for entry in SECTIONS[type(section)]}
+    return {name: getattr(section, a) for name, a in _attributes(type(section)).items()}
+
+
+def _attributes(section: type) -> dict[str, str]:
+    """The field behind each setting's name."""
+    pairs = zip(SECTIONS[section], section.__annotations__, strict=True)
+    return {entry.name: attribute for entry, attribute in pairs}

@@ -1,37 +1,55 @@
-"""What a trial's settings mean for its objective and for the preparation of its terms."""
+"""A trial: one model family, with one value for each parameter that the family reads."""
 
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Mapping
+from typing import Any, NoReturn
 
-from regkit.config.schema import Trial
-
-
-class Preparation(NamedTuple):
-    """Trials with equal preparations share their scaled terms."""
-
-    scaling: str
-    center: bool | str
-    intercept: str  # free, penalised or none
+from regkit.support.lazy import lazy
 
 
-def preparation(trial: Trial) -> Preparation:
-    intercept = "penalised" if trial.penalize_intercept else "free"
-    return Preparation(trial.scaling, trial.center, intercept if trial.fit_intercept else "none")
+class Trial:
+    """Frozen. Each parameter is an attribute, as in `trial.lam`.
 
+    A solver's own parameter `huber.delta` is `trial.delta`. `parameters` has them all, under
+    the names that users type.
+    """
 
-def is_least_squares(trial: Trial) -> bool:
-    """Solved exactly, and without a penalty."""
-    return trial.solver == "normal" and not trial.lam
+    family: str
+    parameters: Mapping[str, Any]
 
+    def __init__(self, family: str, parameters: Mapping[str, Any]) -> None:
+        own = {name.partition(".")[2]: value for name, value in parameters.items() if "." in name}
+        vars(self).update(own, **{"family": family, "parameters": parameters, **parameters})
 
-def l1_share(trial: Trial) -> float:
-    """The objective's ρ."""
-    return {"lasso": 1.0, "elastic_net": trial.l1_ratio}.get(trial.penalty or "", 0.0)
+    def __getattr__(self, name: str) -> Any:
+        raise AttributeError(f"This trial's solver has no setting '{name}'.")
 
+    def __setattr__(self, name: str, value: object) -> NoReturn:
+        raise AttributeError("A trial is frozen. Use trial.replace(...).")
 
-def strengths(trial: Trial) -> tuple[float, float]:
-    return strengths_at(trial.lam or 0.0, l1_share(trial))
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Trial) and self._key == other._key
 
+    def __hash__(self) -> int:
+        return hash(self._key)
 
-def strengths_at(lam: Any, rho: float) -> tuple[Any, Any]:
-    """τ and γ in J = ½‖Φw + b − y‖² + τ‖w‖₁ + γ/2·‖w‖², for one λ or an array of them."""
-    return lam * rho / 2, lam * (1 - rho)
+    def __repr__(self) -> str:
+        return f"Trial({self.family!r}, {self.parameters!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Trial, (self.family, self.parameters)
+
+    def replace(self, **changes: Any) -> "Trial":
+        return Trial(self.family, {**self.parameters, **changes})
+
+    def key_without(self, names: frozenset[str]) -> Hashable:
+        """Equal for trials that differ only in these parameters."""
+        values = self._key[2]
+        return self.family, *[
+            v for n, v in zip(self._key[1], values, strict=True) if n not in names
+        ]
+
+    @lazy
+    def _key(self) -> tuple[str, tuple[str, ...], tuple[Hashable, ...]]:
+        # Only a solver's own parameters can be lists, arrays or objects, or tell 1 from 1.0.
+        values = [repr(v) if "." in name else v for name, v in self.parameters.items()]
+        return self.family, tuple(self.parameters), tuple(values)

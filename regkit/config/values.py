@@ -13,8 +13,9 @@ from typing import Any
 class Kind:
     expected: str
     convert: Callable[[Any], Any]  # raises ValueError or TypeError on a bad value
-    form: str = "plain"  # or text, names, mapping: how the command line spells it
+    form: str = "plain"  # or any, text, name, names, mapping: how the command line spells it
     words: tuple[str, ...] = ()
+    number_type: type | None = None  # int or float, if it takes numbers
 
     def otherwise(self, *words: str) -> "Kind":
         """This kind, or one of a few words."""
@@ -22,7 +23,40 @@ class Kind:
         def convert(value: Any) -> Any:
             return value if isinstance(value, str) and value in words else self.convert(value)
 
-        return Kind(f"{self.expected}, or {', '.join(words)}", convert, self.form, words)
+        expected = f"{self.expected}, or {', '.join(words)}"
+        return Kind(expected, convert, self.form, words, self.number_type)
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A range from which `n_trials` values of a setting are drawn, as Hydra's `interval(...)`.
+
+    Parameters
+    ----------
+    low, high
+        Its ends.
+    log
+        Draw evenly in the logarithm, as for a penalty.
+    integer
+        Draw whole numbers, both ends included.
+
+    Examples
+    --------
+    >>> regkit.sweep(X, y, lam=regkit.Interval(1e-4, 100, log=True), n_trials=20)
+    """
+
+    low: float
+    high: float
+    log: bool = False
+    integer: bool = False
+
+    def __str__(self) -> str:
+        text = f"interval({self.low:g},{self.high:g})"
+        text = f"int({text})" if self.integer else text
+        return f"tag(log,{text})" if self.log else text
+
+    def as_plain_data(self) -> dict[str, Any]:
+        return {"interval": [self.low, self.high], "log": self.log, "integer": self.integer}
 
 
 def _require(condition: bool) -> None:
@@ -36,17 +70,17 @@ def number(expected: str, allowed: Callable[[float], bool]) -> Kind:
         _require(math.isfinite(value) and allowed(value))
         return float(value)
 
-    return Kind(expected, convert)
+    return Kind(expected, convert, number_type=float)
 
 
-def whole(least: int, most: float = math.inf) -> Kind:
+def integer(least: int, most: float = math.inf) -> Kind:
     def convert(value: Any) -> int:
         _require(isinstance(value, int | Real) and not isinstance(value, bool))
         _require(math.isfinite(value) and value == int(value) and least <= value <= most)
         return int(value)
 
     bounds = f"of {least} or more" if most == math.inf else f"from {least} to {most}"
-    return Kind(f"a whole number {bounds}", convert)
+    return Kind(f"a whole number {bounds}", convert, number_type=int)
 
 
 def choice(*words: str) -> Kind:
@@ -91,45 +125,48 @@ def _formulas(value: Any) -> tuple[tuple[str, str], ...]:
 
 
 def _folds(value: Any) -> Any:
-    return value if hasattr(value, "get_n_splits") else whole(2).convert(value)
+    return value if hasattr(value, "get_n_splits") else integer(2).convert(value)
 
 
 def _outer_folds(value: Any) -> int | None:
     if isinstance(value, bool):
         return 5 if value else None
-    return int(whole(2).convert(value))
+    return int(integer(2).convert(value))
 
 
 def _jobs(value: Any) -> int:
     _require(value != 0)
-    return int(whole(-1024, 1024).convert(value))
+    return int(integer(-1024, 1024).convert(value))
 
 
-def spelled(value: Any) -> str:
+def format_exactly(value: Any) -> str:
     """A checked value as the command line takes it."""
     if isinstance(value, bool):
         return str(value).lower()
-    if not isinstance(value, tuple):
-        return str(value)
+    if not isinstance(value, tuple) or not all(isinstance(v, str | tuple) for v in value):
+        return " ".join(str(value).split("\n"))
     if value and isinstance(value[0], tuple):
         return "{" + ",".join(f"{name}:'{formula}'" for name, formula in value) + "}"
     return value[0] if len(value) == 1 else f"[{','.join(value)}]"
 
 
-def plain(value: Any) -> Any:
+def as_plain_data(value: Any) -> Any:
     """A checked value as YAML holds it."""
+    if hasattr(value, "as_plain_data"):
+        return value.as_plain_data()
     if isinstance(value, tuple):
         return dict(value) if value and isinstance(value[0], tuple) else list(value)
     return value
 
 
-def shown(value: Any) -> str:
+def format_value(value: Any) -> str:
     """The same for reading, with few digits."""
     if isinstance(value, float):
         return f"{value:.0f}" if value.is_integer() and abs(value) < 1e6 else f"{value:.3g}"
-    return spelled(value)
+    return format_exactly(value)
 
 
+ANYTHING = Kind("a value", lambda value: value, "any")
 FLAG = Kind("true or false", _flag)
 TEXT = Kind("text", _text, "text")
 COLUMN = Kind("a column's name", _text, "name")

@@ -17,7 +17,7 @@ from regkit.support.arrays import Array
 HOLDOUT_SHARE = 0.25  # of the training rows
 
 
-class Fold(NamedTuple):
+class FoldSpans(NamedTuple):
     """Spans of a split's `order`."""
 
     fitted: Spans
@@ -27,8 +27,8 @@ class Fold(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Split:
     order: Array | None  # training rows, each fold's side by side; None is the file's own
-    whole: Fold  # fits all the training rows
-    folds: list[Fold]
+    whole: FoldSpans  # fits all the training rows
+    folds: list[FoldSpans]
     test: Array
 
     def rows(self, spans: Spans) -> Array:
@@ -62,7 +62,7 @@ def make_split(dataset: Dataset, validation: Validation) -> Split:
         return _given_split(dataset, validation)
     if not validation.test_size and validation.cv == "none":
         count = len(dataset.observations.x if dataset.usable is None else dataset.usable)
-        return Split(dataset.usable, Fold(((0, count),)), [], np.zeros(0, dtype=int))
+        return Split(dataset.usable, FoldSpans(((0, count),)), [], np.zeros(0, dtype=int))
     order, edges = _dealt(dataset, dataset.rows, validation)
     cut = _cut_before_share(edges, validation.test_size)
     train, test = order[: _clear_before(dataset, order, cut)], np.sort(order[cut:])
@@ -117,8 +117,8 @@ def _given_split(dataset: Dataset, validation: Validation) -> Split:
         order, _ = _dealt(dataset, np.union1d(train, val), validation)
         return _cross_validated(dataset, order, test, validation)
     order = np.concatenate([train, val])
-    fold = Fold(((0, len(train)),), ((len(train), len(order)),))
-    return Split(order, Fold(((0, len(order)),)), [fold], test)
+    fold = FoldSpans(((0, len(train)),), ((len(train), len(order)),))
+    return Split(order, FoldSpans(((0, len(order)),)), [fold], test)
 
 
 def _dealt(dataset: Dataset, rows: Array, validation: Validation) -> tuple[Array, Array | range]:
@@ -168,7 +168,7 @@ def _clear_after(dataset: Dataset, order: Array, cut: int) -> int:
 
 def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Validation) -> Split:
     cv, in_time, count = validation.cv, way_of(dataset, validation) == "time", len(order)
-    whole = Fold(((0, count),))
+    whole = FoldSpans(((0, count),))
     if cv == "none":
         return Split(order, whole, [], test)
     if hasattr(cv, "get_n_splits"):
@@ -197,7 +197,9 @@ def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Va
     for start, stop in pairwise(cuts):
         after = count if in_time else _clear_after(dataset, order, stop)
         spans = (0, _clear_before(dataset, order, start)), (after, count)
-        folds.append(Fold(tuple(span for span in spans if span[0] < span[1]), ((start, stop),)))
+        folds.append(
+            FoldSpans(tuple(span for span in spans if span[0] < span[1]), ((start, stop),))
+        )
     if not all(fold.fitted for fold in folds):
         raise too_few
     return Split(order, whole, folds, test)
@@ -221,5 +223,5 @@ def _from_splitter(dataset: Dataset, train: Array, test: Array, splitter: Any) -
         raise RegkitError(f"cv={splitter} gives a fold without rows.")
     cuts = np.cumsum([0, len(train), *map(len, sides)]).tolist()
     whole, *spans = pairwise(cuts)
-    folds = [Fold((a,), (b,)) for a, b in zip(spans[::2], spans[1::2], strict=True)]
-    return Split(np.concatenate([train, *sides]), Fold((whole,)), folds, test)
+    folds = [FoldSpans((a,), (b,)) for a, b in zip(spans[::2], spans[1::2], strict=True)]
+    return Split(np.concatenate([train, *sides]), FoldSpans((whole,)), folds, test)

@@ -1,4 +1,4 @@
-"""Built-in data sets. A new one is a function here, its line in GENERATORS and a file in conf/."""
+"""Built-in data sets. Each is a function here, a line in GENERATORS and a file in conf/dataset/."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -16,16 +16,35 @@ from regkit.support.arrays import Array
 
 
 class Draw(NamedTuple):
+    """A generator's features, as a matrix or by name, and the target without its noise."""
+
     features: dict[str, Array] | Array
-    signal: Array  # the target without noise
+    signal: Array
 
 
 @dataclass(frozen=True)
 class Generator:
-    target: str
+    """A data set that is drawn afresh for each seed.
+
+    Parameters
+    ----------
+    name
+        What users type as `dataset=NAME`.
+    draw
+        Gets the `dataset.*` settings, the number of rows and a random generator.
+    target
+        The target's name.
+    noise
+        The standard deviation of the Gaussian noise that is added, unless `dataset.noise` is set.
+    known_truth
+        Whether the signal is a function of the features alone, as `bias_variance` needs.
+    """
+
+    name: str
     draw: Callable[[Source, int, np.random.Generator], Draw]
-    noise: float  # when the data set names none
-    known_truth: bool = True  # the signal is a function of the features, and the noise is added
+    target: str = "y"
+    noise: float = 0.0
+    known_truth: bool = True
 
 
 def _sine(source: Source, n: int, random: np.random.Generator) -> Draw:
@@ -68,12 +87,15 @@ def _diabetes(source: Source, n: int, random: np.random.Generator) -> Draw:
 
 
 GENERATORS = {
-    "sine": Generator("y", _sine, noise=0.25),
-    "linear": Generator("y", _linear, noise=1.0),
-    "waves": Generator("y", _waves, noise=0.3),
-    "houses": Generator("price", _houses, noise=25.0),
-    "temperatures": Generator("temp", _temperatures, noise=0.5, known_truth=False),
-    "diabetes": Generator("progression", _diabetes, noise=0.0, known_truth=False),
+    generator.name: generator
+    for generator in (
+        Generator("sine", _sine, noise=0.25),
+        Generator("linear", _linear, noise=1.0),
+        Generator("waves", _waves, noise=0.3),
+        Generator("houses", _houses, "price", noise=25.0),
+        Generator("temperatures", _temperatures, "temp", noise=0.5, known_truth=False),
+        Generator("diabetes", _diabetes, "progression", known_truth=False),
+    )
 }
 
 

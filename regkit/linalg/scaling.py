@@ -1,11 +1,10 @@
 """The scaled terms Φ that the objective penalises, derived from the fitted rows' factor."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.config.trial import Preparation
 from regkit.linalg.basis import Basis
 from regkit.linalg.factor import Factor
 from regkit.linalg.rows import Rows, block_size
@@ -14,6 +13,14 @@ from regkit.support.arrays import Array, column_norms
 FAR_FROM_ZERO = 10  # standard deviations
 SUSPECTED_CONSTANT = 1e-7  # of the sizes that cancelled in a term's spread
 ROUNDING = 1e-12
+
+
+class ScalingRule(NamedTuple):
+    """Trials with equal rules share their scaled terms."""
+
+    scaling: str
+    center: bool | str = "auto"
+    intercept: str = "free"  # or penalised, or none
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,9 +37,9 @@ class Scaling:
     matrix: Array  # the factor of Φ, beside `factor.z`
 
 
-def scale(rows: Rows, factor: Factor, preparation: Preparation) -> Scaling:
-    basis, free = factor.basis, preparation.intercept == "free"
-    raw = Basis(basis.terms, _centres(factor, preparation), basis.unit)
+def scale(rows: Rows, factor: Factor, rule: ScalingRule) -> Scaling:
+    basis, free = factor.basis, rule.intercept == "free"
+    raw = Basis(basis.terms, _centres(factor, rule), basis.unit)
     shift = basis.terms.shift((basis.anchor - raw.anchor) / basis.unit)
     matrix = _shifted(factor, shift)
     root = matrix[0, 0]
@@ -43,22 +50,22 @@ def scale(rows: Rows, factor: Factor, preparation: Preparation) -> Scaling:
     # Cancellation leaves a constant term a spread of rounding errors. Only its values can tell.
     noise = SUSPECTED_CONSTANT * (column_norms(factor.r) @ abs(shift)) / abs(root)
     live = spread > noise
-    if preparation.scaling == "minmax" or (~live & (noise > 0))[1:].any():
+    if rule.scaling == "minmax" or (~live & (noise > 0))[1:].any():
         least, greatest = _extremes(rows, raw)
         size = np.maximum(-least, greatest)
         live = (greatest - least > ROUNDING * size if free else size > 0) & (spread > 0)
-        if preparation.scaling == "minmax":
+        if rule.scaling == "minmax":
             spread, offset = (greatest - least, least) if free else (size, offset)
-    if preparation.scaling == "none":
+    if rule.scaling == "none":
         gain, offset = basis.terms.at(basis.unit) * live, np.zeros_like(spread)
     else:
         gain = np.divide(1, spread, out=np.zeros_like(spread), where=live)
-    gain[0], offset[0] = preparation.intercept != "none", 0
+    gain[0], offset[0] = rule.intercept != "none", 0
     matrix[0] -= root * offset
     matrix *= gain
     if not np.isfinite(spread @ gain):
         raise OverflowError("the terms overflow float64; lower degree, or scale and centre them")
-    return Scaling(rows, factor, preparation.intercept, raw, shift, offset, gain, matrix)
+    return Scaling(rows, factor, rule.intercept, raw, shift, offset, gain, matrix)
 
 
 def _shifted(factor: Factor, shift: Any) -> Array:
@@ -70,15 +77,15 @@ def _shifted(factor: Factor, shift: Any) -> Array:
     return matrix
 
 
-def _centres(factor: Factor, preparation: Preparation) -> Array:
+def _centres(factor: Factor, rule: ScalingRule) -> Array:
     basis = factor.basis
-    wanted = preparation.scaling != "none" if preparation.center == "auto" else preparation.center
-    if not wanted or preparation.intercept != "free":
+    wanted = rule.scaling != "none" if rule.center == "auto" else rule.center
+    if not wanted or rule.intercept != "free":
         return np.zeros_like(basis.anchor)
     mean, deviation = factor.feature_moments()
     mean = basis.anchor + basis.unit * mean
     centred = basis.terms.kinds.numeric
-    if preparation.center == "auto":
+    if rule.center == "auto":
         centred = centred & (abs(mean) > FAR_FROM_ZERO * basis.unit * deviation)
     return np.where(centred, mean, 0.0)
 

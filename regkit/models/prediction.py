@@ -10,7 +10,7 @@ from regkit.data.recipe import Recipe
 from regkit.data.table import Table, match_name
 from regkit.data.timeline import find_time_column, order_by_time
 from regkit.errors import counted, listing
-from regkit.models.fitted import Model
+from regkit.models.delivered import Model
 from regkit.support.arrays import Array
 
 

@@ -1,91 +1,122 @@
 """A model as JSON: data only. docs/folder.md describes the format."""
 
+import sys
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from regkit.config.schema import Trial, named_values
+from regkit.config import values
+from regkit.config.imports import class_paths_in, load_plugin, origin_of, refuse_untrusted
+from regkit.config.schema import validate
+from regkit.config.solver_choice import Target
+from regkit.config.trial import Trial
 from regkit.data.categories import Category
 from regkit.data.columns import plain_number
 from regkit.data.recipe import Recipe
 from regkit.data.table import Notation
-from regkit.linalg.basis import Basis
-from regkit.linalg.polynomial import terms_of
-from regkit.linalg.rows import Observations
-from regkit.models.fitted import Model, statistics_of
-from regkit.models.functions import Neighbourhood, Polynomial
+from regkit.errors import RegkitError
+from regkit.models.base import FittedModel
+from regkit.models.delivered import Model
 from regkit.models.intervals import Residuals
-from regkit.support.arrays import Array
+from regkit.models.neighbors import Neighborhood
+from regkit.models.polynomial.fitted import Polynomial
+from regkit.support.arrays import Array, as_plain_data
 
 FORMAT = 2
+Saved = dict[str, Any]
+_KINDS = {"Polynomial": "polynomial", "Neighborhood": "neighbors", "FittedEstimator": "estimator"}
 
 
-def to_json(model: Model) -> dict[str, Any]:
-    function, residuals = model.function, model.residuals
-    if isinstance(function, Polynomial):
-        own = {
-            "terms": model.terms,
-            "coefficients": _listed(function.coefficients),
-            "weights": _listed(function.weights),
-            "centres": _listed(function.centres),
-            "anchor": _listed(function.basis.anchor),
-            "unit": _listed(function.basis.unit),
-            "polynomial": _listed(function.polynomial),
-        }
+def to_json(model: Model) -> Saved:
+    fitted, recipe, residuals = model.fitted, model.recipe, model.residuals
+    home, name = sys.modules.get(type(fitted).__module__), type(fitted).__name__
+    if home and home.__name__.startswith("regkit."):
+        kind = {"kind": _KINDS[name]}
     else:
-        data = function.data
-        own = {"x": _listed(data.x), "y": _listed(data.y), "row_weights": _listed(data.weights)}
+        kind = {"kind": "plugin", "plugin": origin_of(home) if home else "", "class": name}
+    if isinstance(fitted, Polynomial):
+        kind |= {"terms": fitted.basis.terms.names(recipe.features)}  # type: ignore[dict-item]
+    is_nameable = isinstance(model.solver, str | Target)
     return {
         "format": FORMAT,
-        "settings": named_values(model.trial),
+        **kind,
+        "solver": values.as_plain_data(model.solver) if is_nameable else model.trial.family,
+        "settings": dict(model.trial.parameters),
         "seed": model.seed,
         "weight_kind": model.weight_kind,
-        "status": model.status,
-        "findings": model.findings,
-        "recipe": asdict(model.recipe),
-        "targets": model.recipe.targets,
-        **own,
-        "fill": _listed(model.fill),
-        "ranges": _listed(model.ranges),
-        "statistics": {name: _listed(value) for name, value in statistics_of(model).items()},
-        "residuals": residuals and {name: _listed(a) for name, a in vars(residuals).items()},
-        "history": model.history and {name: _listed(a) for name, a in model.history.items()},
+        "status": fitted.status,
+        "findings": {name: as_plain_data(value) for name, value in fitted.findings.items()},
+        "recipe": asdict(recipe),
+        "targets": recipe.targets,
+        **fitted.to_json(),
+        "fill": as_plain_data(model.fill),
+        "ranges": as_plain_data(model.ranges),
+        "statistics": {name: as_plain_data(a) for name, a in (model.statistics or {}).items()},
+        "residuals": residuals and {name: as_plain_data(a) for name, a in vars(residuals).items()},
     }
 
 
-def from_json(saved: dict[str, Any]) -> Model:
-    def array(key: str) -> Any:
-        return None if saved[key] is None else np.array(saved[key], dtype=float)
+def from_json(saved: Saved, source: str, trust: bool = False) -> Model:
+    """`source` names the file in messages. Without `trust`, it imports no one else's code."""
 
-    trial, recipe = Trial(**saved["settings"]), _recipe(saved)
-    function: Polynomial | Neighbourhood
-    if "polynomial" in saved:
-        basis = Basis(terms_of(recipe.kinds, trial.degree), array("anchor"), array("unit"))
-        function = Polynomial(
-            basis, *map(array, ("polynomial", "coefficients", "weights", "centres"))
+    def array(value: Any) -> Array | None:
+        return None if value is None else np.array(value, dtype=float)
+
+    saved = _upgrade_format_1(saved) if saved["format"] == 1 else saved
+    if not trust:  # its estimator's parameters could name these, and `fit` would import them
+        refuse_untrusted(
+            class_paths_in({key: saved[key] for key in ("solver", "settings")}), source
         )
-    else:
-        data = Observations(array("x"), array("y"), array("row_weights"), recipe.kinds)
-        function = Neighbourhood(trial, data)
+    trial, recipe = Trial(saved["settings"]["solver"], saved["settings"]), recipe_of(saved)
+    residuals = saved["residuals"] and {k: np.array(v) for k, v in saved["residuals"].items()}
     return Model(
         trial,
+        validate("solver", saved["solver"]),
         recipe,
-        function,
-        saved["status"],
-        array("fill"),
+        _fitted(saved, recipe, trial, source, trust),
+        array(saved["fill"]),
         saved["seed"],
-        saved.get("weight_kind", "count"),  # the only kind in format 1
+        saved["weight_kind"],
         {name: np.array(value, dtype=float) for name, value in saved["statistics"].items()},
-        saved["findings"],
-        saved["history"] and {name: np.array(value) for name, value in saved["history"].items()},
-        array("ranges"),
-        saved["residuals"] and Residuals(**{k: np.array(v) for k, v in saved["residuals"].items()}),
+        array(saved["ranges"]),
+        Residuals(**residuals) if residuals else None,
     )
 
 
-def _recipe(saved: dict[str, Any]) -> Recipe:
-    fields = saved["recipe"] if saved["format"] > 1 else _upgrade_recipe(saved["recipe"])
+def _fitted(saved: Saved, recipe: Recipe, trial: Trial, source: str, trust: bool) -> FittedModel:
+    if saved["kind"] == "polynomial":
+        return Polynomial.load(saved, recipe.kinds, trial.degree)
+    if saved["kind"] == "neighbors":
+        return Neighborhood.load(saved, recipe.kinds, trial)
+    if saved["kind"] == "estimator":
+        from regkit.models.estimator import FittedEstimator
+
+        return FittedEstimator.load(saved, source, trust)
+    return _plugin_class(saved["plugin"], saved["class"], source, trust).from_json(saved)
+
+
+def _plugin_class(plugin: str, name: str, source: str, trust: bool) -> type[FittedModel]:
+    def defined() -> type[FittedModel] | None:
+        """The latest class of that name, if this process has already been given one."""
+        found, queue = None, [FittedModel]
+        for known in queue:
+            queue += known.__subclasses__()
+            home = sys.modules.get(known.__module__)
+            found = known if home and (origin_of(home), known.__name__) == (plugin, name) else found
+        return found
+
+    if defined() is None:
+        if not trust:
+            refuse_untrusted([plugin], source)
+        load_plugin(plugin)
+    if (found := defined()) is None:
+        raise RegkitError(f"{source} needs the class {name}, which {plugin} does not define.")
+    return found
+
+
+def recipe_of(saved: Saved) -> Recipe:
+    fields = (_upgrade_format_1(saved) if saved["format"] == 1 else saved)["recipe"]
     typed = {
         "inputs": tuple(fields["inputs"]),
         "outputs": tuple(fields["outputs"]),
@@ -95,9 +126,10 @@ def _recipe(saved: dict[str, Any]) -> Recipe:
     return Recipe(**fields | typed)
 
 
-def _upgrade_recipe(old: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 kept only the levels' names, and read every table as it read a text file."""
-    categories = {
+def _upgrade_format_1(old: Saved) -> Saved:
+    """It kept only the names of levels, and read every table as it read a text file."""
+    recipe: Saved = dict(old["recipe"], notation={"is_text": True, "percent": None})
+    recipe["categories"] = {
         name: {
             "levels": levels,
             "shares": [1 / len(levels)] * len(levels),
@@ -106,15 +138,12 @@ def _upgrade_recipe(old: dict[str, Any]) -> dict[str, Any]:
             "by_value": all(plain_number(level) is not None for level in levels),
             "gap_is_unseen": False,
         }
-        for name, levels in old["levels"].items()
+        for name, levels in recipe.pop("levels").items()
     }
-    kept = {name: value for name, value in old.items() if name != "levels"}
-    return kept | {"categories": categories, "notation": {"is_text": True, "percent": None}}
-
-
-def _listed(array: Array | None) -> Any:
-    """JSON has no NaN, so what is not finite becomes null."""
-    if array is None:
-        return None
-    finite = np.isfinite(array)
-    return (array if finite.all() else np.where(finite, array.astype(object), None)).tolist()  # type: ignore[call-overload]
+    return old | {
+        "format": 2,
+        "kind": "polynomial" if "polynomial" in old else "neighbors",
+        "solver": old["settings"]["solver"],
+        "weight_kind": "count",
+        "recipe": recipe,
+    }

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from regkit.config.values import shown
+from regkit.config.schema import is_parameter
+from regkit.config.values import format_value
 from regkit.errors import counted
-from regkit.search.outcome import Outcome
-from regkit.search.summary import Summary, wins
+from regkit.results.schema import setting_columns
+from regkit.results.summary import Summary, wins
+from regkit.results.sweep_result import SweepResult
 
 LEADERS = 5
 MOST_COLUMNS = 20  # of each type, on a terminal
@@ -17,16 +19,16 @@ _DETAILS = ("nonzero", "dof", "verdict", "selected", "diagnosis", "next_lr", "re
 _SCORES = {"rmse": "RMSE", "r2": "R²", "mae": "MAE"}
 
 
-def lines(outcome: Outcome) -> Iterator[str]:
+def lines(result: SweepResult) -> Iterator[str]:
     """For a terminal."""
-    for family in outcome.families[:MOST_FAMILIES]:
+    for family in result.seed_groups[:MOST_FAMILIES]:
         summary = family[0]
         if summary.number:
             yield ""
         if summary.label:
             yield f"[{summary.label}]"
         yield from (on_data(summary), *on_columns(summary, MOST_COLUMNS), "")
-        table = leaders(outcome, summary)
+        table = leaders(result, summary)
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         yield from ("  ".join(map(str.rjust, row, widths)) for row in table)
         yield from ("", summary.finding, *(f"  {equation}" for equation in summary.equations))
@@ -34,23 +36,24 @@ def lines(outcome: Outcome) -> Iterator[str]:
         yield from (f"Note: {note}" for note in summary.notes)
         if len(family) > 1:
             yield from ("", headline(family))
-    if (more := len(outcome.families) - MOST_FAMILIES) > 0:
+    if (more := len(result.seed_groups) - MOST_FAMILIES) > 0:
         yield f"\nThe report has {counted(more, 'more problem')}."
 
 
-def varied(outcome: Outcome) -> list[str]:
+def varied(result: SweepResult) -> list[str]:
     """The settings that differ among trials or among problems."""
-    trials = outcome.table("trials")
-    columns, names = list(trials.columns), {n for s in outcome.summaries for n in s.varied}
-    if len(outcome.summaries) > 1:
-        names |= {n for n in columns[2 : columns.index("solver")] if trials[n].nunique() > 1}
+    trials = result.table("trials")
+    columns = setting_columns(trials.columns)
+    names = {name for summary in result.summaries for name in summary.varied}
+    if len(result.summaries) > 1:
+        names |= {n for n in columns if not is_parameter(n) and trials[n].nunique() > 1}
     return [name for name in columns if name in names]
 
 
-def overview(outcome: Outcome) -> pd.DataFrame:
+def overview(result: SweepResult) -> pd.DataFrame:
     """The columns that tell the trials apart; selected trials come first, and then the best."""
-    trials = outcome.table("trials")
-    names = ["trial", *varied(outcome), *_RESULTS, *_DETAILS]
+    trials = result.table("trials")
+    names = ["trial", *varied(result), *_RESULTS, *_DETAILS]
     ranked = trials.sort_values(["selected", "val_r2"], ascending=False, kind="stable")
     return ranked[[name for name in names if name in trials and trials[name].notna().any()]]
 
@@ -95,9 +98,9 @@ def on_scores(summary: Summary) -> Iterator[str]:
         )
 
 
-def leaders(outcome: Outcome, summary: Summary) -> list[list[str]]:
+def leaders(result: SweepResult, summary: Summary) -> list[list[str]]:
     """A header and the best few trials, the selected one among them."""
-    trials = outcome.table("trials")
+    trials = result.table("trials")
     trials = trials[trials.problem == summary.number]
     ranked = trials.sort_values(["val_r2", "train_r2"], ascending=False, kind="stable")
     best = ranked[ranked.selected | (ranked.reset_index().index < LEADERS)]
@@ -116,4 +119,4 @@ def cell(name: str, value: object) -> str:
     if value is None or value is pd.NA or value != value:
         return ""
     measured = isinstance(value, float) and name.startswith(("train_", "val_", "test_"))
-    return f"{value:.5g}" if measured else shown(value)
+    return f"{value:.5g}" if measured else format_value(value)

@@ -10,18 +10,18 @@ from markupsafe import Markup, escape
 
 from regkit.report import answer
 from regkit.report.figures.render import Picture
-from regkit.search.outcome import Outcome
+from regkit.results.sweep_result import SweepResult
 
 MOST_ROWS = 2_000
 
 
 def report(
-    outcome: Outcome,
+    result: SweepResult,
     config: Mapping[str, Any],
     pictures: Sequence[Picture],
     figure_notes: Sequence[str],
 ) -> str:
-    trials = answer.overview(outcome)
+    trials = answer.overview(result)
     ranked, names = trials[:MOST_ROWS], list(trials.columns.drop("selected"))
 
     def cell(name: str, value: object) -> str:
@@ -36,7 +36,7 @@ def report(
     return str(
         Template(page, autoescape=True, trim_blocks=True).render(
             config=config,
-            families=outcome.families,
+            families=result.seed_groups,
             answer=answer,
             images=images,
             figure_notes=figure_notes,

@@ -1,4 +1,4 @@
-"""Where tasks run: short work in threads, and long work on joblib's processes or on Dask."""
+"""Where jobs run: short work in threads, and long work on joblib's processes or on Dask."""
 
 import os
 import signal
@@ -6,48 +6,98 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Generator, Iterator, Sequence
-from typing import Any
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from typing import Any, Protocol, Self
+
+import numpy as np
 
 from regkit.config.schema import Run
-from regkit.errors import RegkitError
-from regkit.search.ledger import Piece
-from regkit.search.plan import Task
 from regkit.search.problem import Problem
-from regkit.search.scoring import perform
 from regkit.support.threads import in_threads, requested_jobs, single_threaded_blas, worker_count
 
 THREADS_PAY_FROM = 0.03  # estimated seconds in all...
 LOCK_FREE_FROM = 8e-4  # ...and in one call, below which the interpreter's lock is the limit
 PROCESSES_PAY_FROM = 4.0
-MOST_BYTES_FOR_PROCESSES = 200e6
+MOST_BYTES_FOR_PROCESSES = 200e6  # larger features are shared by threads where they can be
 _ONE_BY_ONE = {"return_as": "generator_unordered", "batch_size": 1}
 
-Done = tuple[Task, list[Piece]]
+
+class Job(Protocol):
+    """A piece of work on one problem, which can run in any worker."""
+
+    @property
+    def problem(self) -> int: ...
+
+    @property
+    def seconds(self) -> float:
+        """A rough estimate."""
+
+    @property
+    def thread_safe(self) -> bool: ...
+
+    @property
+    def fits(self) -> int:
+        """Its share of the progress bar."""
+
+    @property
+    def calls(self) -> int:
+        """How many separate calls its seconds are spread over."""
+
+    def run(self, problem: Problem) -> Any:
+        """Its outcome, in which any exception has become a failure."""
+
+    def parts(self) -> Mapping[Any, Self]:
+        """The same work in pieces that can fail apart. Pieces with one key fail together."""
+
+    def failure(self, problem: Problem, reason: str) -> Any: ...
 
 
 class WorkerDied(Exception):
     pass
 
 
-def choose(problems: Sequence[Problem], tasks: list[Task], run: Run) -> str | None:
+def choose(problems: Sequence[Problem], jobs: Sequence[Job], run: Run) -> str | None:
     """None where the calling thread is the quickest."""
-    if run.cluster and tasks:
+    if run.cluster and jobs:
         return "dask"
-    if not tasks or run.n_jobs == 1:
+    if not jobs or run.n_jobs == 1:
         return None
     configured = _configured_backend()
     if configured == "other":
         return "joblib"
-    seconds = sum(task.seconds for task in tasks)
-    is_short = seconds < THREADS_PAY_FROM or len(tasks) < 2
+    seconds = sum(job.seconds for job in jobs)
+    is_short = seconds < THREADS_PAY_FROM or len(jobs) < 2
     if is_short or configured == "sequential" or worker_count(run.n_jobs) == 1:
         return None
+    thread_safe = all(job.thread_safe for job in jobs)
     largest = max(problem.dataset.observations.x.nbytes for problem in problems)
-    if seconds > PROCESSES_PAY_FROM and largest < MOST_BYTES_FOR_PROCESSES:
+    if seconds > PROCESSES_PAY_FROM and (largest < MOST_BYTES_FOR_PROCESSES or not thread_safe):
         return "threads" if configured == "threading" else "joblib"
-    calls = sum(len(task.folds) * len(task.batches) for task in tasks)
-    return "threads" if seconds > calls * LOCK_FREE_FROM else None
+    calls = sum(job.calls for job in jobs)
+    return "threads" if thread_safe and seconds > calls * LOCK_FREE_FROM else None
+
+
+def in_parallel(
+    problems: Sequence[Problem], jobs: Sequence[Job], backend: str, run: Run
+) -> Iterator[tuple[int, Any]]:
+    """Each job's index and outcome, as they finish."""
+    if backend == "threads":
+        return enumerate(in_threads(lambda j: run_job(problems[j.problem], j), jobs, run.n_jobs))
+    if backend == "dask":
+        from regkit.search.cluster import run_on_cluster
+
+        return run_on_cluster(problems, jobs, str(run.cluster))
+    return _run_on_joblib(problems, jobs, requested_jobs(run.n_jobs))
+
+
+def run_job(problem: Problem, job: Job) -> Any:
+    with np.errstate(all="ignore"):  # jobs look at their results instead
+        return job.run(problem)
+
+
+def run_job_in_worker(problem: Problem, job: Job) -> Any:
+    with single_threaded_blas():
+        return run_job(problem, job)
 
 
 def _configured_backend() -> str:
@@ -60,20 +110,12 @@ def _configured_backend() -> str:
     return next((n for n in ("loky", "threading", "sequential") if BACKENDS[n] is active), "other")
 
 
-def in_parallel(
-    problems: Sequence[Problem], tasks: list[Task], backend: str, run: Run
-) -> Iterator[Done]:
-    if backend == "threads":
-        results = in_threads(lambda task: perform(problems[task.problem], task), tasks, run.n_jobs)
-        return zip(tasks, results, strict=True)
-    if backend == "dask":
-        return _on_cluster(problems, tasks, str(run.cluster))
-    return _on_joblib(problems, tasks, requested_jobs(run.n_jobs))
+def _run_on_joblib(
+    problems: Sequence[Problem], jobs: Sequence[Job], n_jobs: int
+) -> Iterator[tuple[int, Any]]:
+    from concurrent.futures.process import BrokenProcessPool
 
-
-def _on_joblib(problems: Sequence[Problem], tasks: list[Task], n_jobs: int) -> Iterator[Done]:
     from joblib import Parallel, delayed
-    from joblib.externals.loky import BrokenProcessPool
     from joblib.parallel import get_active_backend
 
     options: dict[str, Any] = {"mmap_mode": "c"}
@@ -81,7 +123,7 @@ def _on_joblib(problems: Sequence[Problem], tasks: list[Task], n_jobs: int) -> I
         options |= _ONE_BY_ONE
     if _configured_backend() == "loky":
         options |= {"initializer": _follow_parent, "initargs": (os.getpid(),)}
-    calls = (delayed(_in_process)(problems[task.problem], task) for task in tasks)
+    calls = (delayed(_numbered)(i, problems[job.problem], job) for i, job in enumerate(jobs))
     results = None
     try:
         results = Parallel(n_jobs, **options)(calls)
@@ -93,38 +135,14 @@ def _on_joblib(problems: Sequence[Problem], tasks: list[Task], n_jobs: int) -> I
     except GeneratorExit:
         # Filters are global, so this one lasts no longer than it must.
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="joblib")  # of tasks that Ctrl-C cancels
+            warnings.filterwarnings("ignore", module="joblib")  # of jobs that Ctrl-C cancels
             if isinstance(results, Generator):
                 results.close()
         raise
 
 
-def _on_cluster(problems: Sequence[Problem], tasks: list[Task], address: str) -> Iterator[Done]:
-    from joblib import Parallel, delayed
-
-    from regkit.search import cluster
-
-    shipment = cluster.Shipment(problems)
-    calls = (delayed(_shipped)(shipment, task) for task in tasks)
-    with cluster.backend(address, shipment) as backend:
-        try:
-            yield from Parallel(-1, backend, **_ONE_BY_ONE)(calls)
-        except cluster.LOSSES as error:
-            raise WorkerDied from error
-        except (ImportError, AttributeError, TypeError) as error:
-            raise RegkitError(
-                f"The cluster's workers cannot run the tasks ({error}). Install the same versions"
-                " of Python and regkit there."
-            ) from None
-
-
-def _in_process(problem: Problem, task: Task) -> Done:
-    with single_threaded_blas():
-        return task, perform(problem, task)
-
-
-def _shipped(shipment: Any, task: Task) -> Done:
-    return _in_process(shipment.problems[task.problem], task)
+def _numbered(index: int, problem: Problem, job: Job) -> tuple[int, Any]:
+    return index, run_job_in_worker(problem, job)
 
 
 def _follow_parent(parent: int) -> None:

@@ -1,97 +1,93 @@
 """Cut the missing work into tasks. How it is cut changes no result."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from operator import attrgetter
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterable, Iterator
 
 import numpy as np
 
-from regkit.config.schema import Trial
-from regkit.config.trial import is_least_squares
-from regkit.search.grid import TRIAL_SETTINGS
-from regkit.search.ledger import MISSING, Ledger
+from regkit.search.cv_results import MISSING, CVResults
 from regkit.search.problem import Problem
+from regkit.search.tasks import Batch, Task
 
 LONGEST_TASK = 0.25  # estimated seconds, as are all the costs here
-CALL = 2e-4  # Python's share of one call of a solver
-
-Batch = list[int]  # trials that one call of their solver fits
-
-
-class Task(NamedTuple):
-    problem: int
-    folds: list[int]
-    batches: list[Batch]
-    seconds: float
-    shortcut: bool = False  # leave-one-out from the hat matrix
-
-    @property
-    def fits(self) -> int:
-        return len(self.folds) * sum(map(len, self.batches))
+SHORTEST_TASK = 0.005
+CALL = 2e-4  # Python's share of fitting one batch
+TASKS_FOR_BALANCE = 8
+SETUPS_PER_TASK = 20  # a task's fits should outweigh preparing their fold this many times
 
 
-def plan(number: int, problem: Problem, ledger: Ledger) -> Iterator[Task]:
-    missing = ledger.status == MISSING
+def plan_tasks(number: int, problem: Problem, results: CVResults) -> Iterator[Task]:
+    missing = results.status == MISSING
+    is_leave_one_out = _has_single_row_folds(problem)
     alike: dict[tuple[bytes, bool], list[int]] = defaultdict(list)
-    # Under a penalty each fold's own scaling matters, and no one hat matrix gives them all.
-    quick = has_single_row_folds(problem)
-    for place, trial in enumerate(problem.trials):
-        alike[missing[place].tobytes(), quick and is_least_squares(trial)].append(place)
-    for (_, shortcut), places in alike.items():
-        folds, batches = np.flatnonzero(missing[places[0]]).tolist(), batches_of(problem, places)
-        if folds and shortcut:
-            for batch in batches:
-                passing = 1e-9 * problem.rows * problem.terms(problem.trials[batch[0]]) ** 2
-                yield Task(number, folds, [batch], cost(problem, batch) + passing, shortcut)
-        elif folds:
-            yield from _packed(number, problem, folds, batches)
+    for index, trial in enumerate(problem.trials):
+        by_shortcut = is_leave_one_out and problem.family(trial).has_leave_one_out_shortcut(trial)
+        alike[missing[index].tobytes(), by_shortcut].append(index)
+    for (_, by_shortcut), indices in alike.items():
+        if not (folds := np.flatnonzero(missing[indices[0]]).tolist()):
+            continue
+        batches = batches_of(problem, indices)
+        if by_shortcut:
+            yield from (_shortcut_task(number, problem, folds, batch) for batch in batches)
+        else:
+            yield from _pack(number, problem, folds, batches)
 
 
 def cost(problem: Problem, batch: Batch) -> float:
-    trials = [problem.trials[place] for place in batch]
-    solver = problem.solvers[trials[0].solver]
-    return CALL + solver.cost(problem.rows, problem.terms(trials[0]), trials)
+    trials = [problem.trials[index] for index in batch]
+    return CALL + problem.family(trials[0]).cost(trials, problem.shape)
 
 
-def has_single_row_folds(problem: Problem) -> bool:
-    dataset, every_row = problem.dataset, problem.whole == problem.rows
-    plain = dataset.recipe.horizon == 1 and not dataset.observations.has_gaps
-    return problem.case.validation.cv == "loo" and every_row and plain
-
-
-def batches_of(problem: Problem, places: list[int]) -> list[Batch]:
-    apart = {
-        name: attrgetter(*(s for s in TRIAL_SETTINGS if s not in solver.together))
-        for name, solver in problem.solvers.items()
+def batches_of(problem: Problem, indices: Iterable[int]) -> list[Batch]:
+    """Trials share a batch if they differ only where their family allows."""
+    families = problem.case.candidates.families
+    together = {
+        name: frozenset([*family.together, *(f"{name}.{own}" for own in family.together)])
+        for name, family in families.items()
     }
-    groups: dict[Any, Batch] = defaultdict(list)
-    for place in places:
-        trial = problem.trials[place]
-        groups[apart[trial.solver](trial)].append(place)
+    groups: dict[Hashable, Batch] = defaultdict(list)
+    for index in indices:
+        trial = problem.trials[index]
+        groups[trial.key_without(together[trial.family])].append(index)
     batches = []
     for group in groups.values():
-        most = problem.solvers[problem.trials[group[0]].solver].most_together
+        most = problem.family(problem.trials[group[0]]).most_together
         batches += [group[start : start + most] for start in range(0, len(group), most)]
     return batches
 
 
-def _packed(
-    number: int, problem: Problem, folds: list[int], batches: list[Batch]
-) -> Iterator[Task]:
-    terms = problem.terms(Trial(degree=problem.pool.degree))
-    reduced = problem.rows if problem.dataset.observations.has_gaps else 4 * terms
-    setup = 2 * CALL + 1e-10 * min(reduced, problem.rows) * terms**2  # of a fold, in each task
+def _has_single_row_folds(problem: Problem) -> bool:
+    dataset, every_row = problem.dataset, problem.n_folds == problem.shape.rows
+    plain = dataset.recipe.horizon == 1 and not dataset.observations.has_gaps
+    return problem.case.validation.cv == "loo" and every_row and plain
+
+
+def _shortcut_task(number: int, problem: Problem, folds: list[int], batch: Batch) -> Task:
+    trial, shape = problem.trials[batch[0]], problem.shape
+    leverages = 1e-9 * shape.rows * problem.family(trial).count_terms(trial, shape.kinds) ** 2
+    seconds = cost(problem, batch) + leverages
+    return Task(number, folds, [batch], seconds, problem.family(trial).thread_safe, True)
+
+
+def _pack(number: int, problem: Problem, folds: list[int], batches: list[Batch]) -> Iterator[Task]:
+    """Short batches are bundled and then given several folds, so that tasks are of like length."""
+    families = {problem.family(problem.trials[batch[0]]) for batch in batches}
+    setup = 2 * CALL + max(f.setup_cost(problem.training, problem.shape) for f in families)
+    thread_safe = all(family.thread_safe for family in families)
     costs = [cost(problem, batch) for batch in batches]
-    wanted = max(min(LONGEST_TASK, len(folds) * (setup + sum(costs)) / 8), 0.005)
-    bundles: list[tuple[list[Batch], list[float]]] = []
-    for batch, seconds in zip(batches, costs, strict=True):
-        if not bundles or sum(bundles[-1][1]) > max(wanted, 20 * setup):
-            bundles.append(([], [setup]))
-        bundles[-1][0].append(batch)
-        bundles[-1][1].append(seconds)
-    for bundle, parts in bundles:
-        step = max(int(wanted / sum(parts)), 1)
+    total = len(folds) * (setup + sum(costs))
+    length = max(min(LONGEST_TASK, total / TASKS_FOR_BALANCE), SHORTEST_TASK)
+
+    bundles: list[list[Batch]] = []
+    seconds: list[float] = []
+    for batch, own in zip(batches, costs, strict=True):
+        if not bundles or seconds[-1] > max(length, SETUPS_PER_TASK * setup):
+            bundles.append([])
+            seconds.append(setup)
+        bundles[-1].append(batch)
+        seconds[-1] += own
+    for bundle, each in zip(bundles, seconds, strict=True):
+        step = max(int(length / each), 1)
         for start in range(0, len(folds), step):
-            run = folds[start : start + step]
-            yield Task(number, run, bundle, len(run) * sum(parts))
+            own_folds = folds[start : start + step]
+            yield Task(number, own_folds, bundle, len(own_folds) * each, thread_safe)

@@ -1,24 +1,27 @@
 """A problem: rows, their split, and the trials that compete on them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from regkit.config.schema import Columns, Source, Trial
+import numpy as np
+
+from regkit.config import limits
+from regkit.config.schema import Columns, Source
+from regkit.config.trial import Trial
 from regkit.data.dataset import Dataset
 from regkit.data.preparation import Preparation
-from regkit.data.splits import Fold, Split, make_split, outer_splits, size
+from regkit.data.splits import Split, make_split, outer_splits, size
 from regkit.data.table import Table
+from regkit.errors import RegkitError
 from regkit.io.generators import generate
 from regkit.io.reading import Reading
-from regkit.linalg.polynomial import count_terms
-from regkit.models.fitting import Fitter, Pool
-from regkit.search import feasibility
-from regkit.search.auto_lam import with_auto_lams
-from regkit.search.grid import Case, distinct, refuse_too_many_trials
-from regkit.solvers import Solver, solver_named
-from regkit.support.lazy import lazy
+from regkit.models.base import ModelFamily, Shape
+from regkit.models.folds import Fold, TrainingSet
+from regkit.models.trials import refuse_too_many_trials
+from regkit.search.grid import Case
+from regkit.support.threads import single_threaded_blas
 
 
 @dataclass(eq=False)
@@ -26,55 +29,81 @@ class Problem:
     case: Case
     dataset: Dataset
     split: Split
+    shape: Shape
     trials: list[Trial]
-    solvers: dict[str, Solver]  # they travel to workers, whose registry may lack a user's own
-    pool: Pool
+    training: TrainingSet
     notes: list[str]
     outer: list["Problem"] = field(default_factory=list)  # of nested validation
 
     @property
-    def whole(self) -> int:
-        """Fits are numbered by fold, and the fit on all the training rows comes last."""
+    def n_folds(self) -> int:
         return len(self.split.folds)
 
-    @lazy
-    def rows(self) -> int:
-        return size(self.split.whole.fitted)
+    @property
+    def refit(self) -> int:
+        """Fits are numbered by fold. This number, the last, is the fit on all the training rows."""
+        return self.n_folds
 
-    def terms(self, trial: Trial) -> int:
-        return count_terms(self.dataset.recipe.kinds, trial.degree)
+    def family(self, trial: Trial) -> ModelFamily:
+        return self.case.candidates.families[trial.family]
 
-    def fold(self, number: int) -> Fold:
-        return self.split.whole if number == self.whole else self.split.folds[number]
+    def fold(self, number: int, trials: Sequence[Trial] = ()) -> Fold:
+        """By default it is made ready for all the problem's trials."""
+        spans = self.split.whole if number == self.refit else self.split.folds[number]
+        return self.training.fold(*spans, trials)
 
-    def fitter(self, fold: int) -> Fitter:
-        return Fitter(self.pool, *self.fold(fold), degree=self.pool.degree)
-
-    def lone_fitter(self, fold: int, trial: Trial) -> Fitter:
-        """One that shares nothing, so that no other trial's terms can overflow in it."""
-        fitted, held = self.fold(fold)
-        pool = replace(self.pool, needed=[fitted], degree=trial.degree, _segments={})
-        return Fitter(pool, fitted, held, degree=trial.degree)
+    def fold_alone(self, number: int, trial: Trial) -> Fold:
+        """One that shares nothing with the other trials."""
+        spans = self.split.whole if number == self.refit else self.split.folds[number]
+        return self.training.alone(trial, spans.fitted).fold(*spans)
 
 
-def pose(cases: Sequence[Case], n_jobs: int, given: Table | None = None) -> list[Problem]:
+def prepare_problems(
+    cases: Sequence[Case], n_jobs: int, given: Table | None = None
+) -> list[Problem]:
     """Read, split and check everything, so that bad input is refused before any work."""
-    prepare = _preparer(given)
+    preparation_of = _preparer(given)
     problems, trial_count = [], 0
     for case in cases:
-        seed = 0 if given or case.source.path else case.validation.seed
-        preparation = prepare(case.source, seed, case.columns, case.validation.split)
+        is_generated = given is None and not case.source.path
+        seed = case.validation.seed if is_generated else 0
+        preparation = preparation_of(case.source, seed, case.columns, case.validation.split)
         dataset = preparation.dataset(case.validation)
         split = make_split(dataset, case.validation)
-        problem = _problem(case, dataset, split, n_jobs)
+        problem = make_problem(case, dataset, split, n_jobs)
         if case.validation.nested:
             for inner in outer_splits(dataset, split, case.validation):
                 own = preparation.with_levels(dataset, inner.rows(inner.whole.fitted))
-                problem.outer.append(_problem(case, own, inner, n_jobs))
+                problem.outer.append(make_problem(case, own, inner, n_jobs))
         problems.append(problem)
-        trial_count += len(problem.trials)
-        refuse_too_many_trials(trial_count)
+        refuse_too_many_trials(trial_count := trial_count + len(problem.trials))
     return problems
+
+
+def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Problem:
+    if case.validation.select == "one_se" and len(split.folds) < 2:
+        raise RegkitError("select=one_se needs a standard error over several folds. Set cv=5.")
+    sizes = [size(fold.fitted) for fold in (split.whole, *split.folds)]
+    data, families = dataset.observations, case.candidates.families
+    has_weights, max_terms = data.weights is not None, case.columns.max_terms
+    shape = Shape(data.kinds, sizes[0], min(sizes), len(split.folds), has_weights, max_terms)
+
+    asked = case.candidates.trials
+    trials = [families[trial.family].adapt(trial, shape) for trial in asked]
+    notes = [*case.candidates.notes, *dict.fromkeys(_explain_changes(asked, trials, shape))]
+    for name, family in families.items():
+        if has_weights and not family.takes_weights:
+            raise RegkitError(f"solver={name} takes no sample_weight. Leave one of the two out.")
+        if own := [trial for trial in trials if trial.family == name]:
+            family.check(own, shape)
+
+    spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
+    training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        resolved = [each for t in trials for each in families[t.family].resolve(t, training)]
+    problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
+    _refuse_too_many_results(problem)
+    return problem
 
 
 def with_outer(problems: Sequence[Problem]) -> Iterator[Problem]:
@@ -97,9 +126,8 @@ def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Prep
         if given is not None:
             table = given
         elif source.path:
-            table = read(
-                path := Path(source.path), Reading.for_training(path.name, source, columns)
-            )
+            path = Path(source.path)
+            table = read(path, Reading.for_training(path.name, source, columns))
         else:
             table = generate(source, seed)
         return Preparation(table, columns, split)
@@ -107,25 +135,23 @@ def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Prep
     return prepare
 
 
-def _problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Problem:
-    trials, notes = _within_max_terms(case.trials, dataset, case.columns.max_terms)
-    solvers = {name: solver_named(name) for name in dict.fromkeys(t.solver for t in trials)}
-    feasibility.check(dataset, split, case.validation, trials)
-    needed = [split.whole.fitted, *(spans for fold in split.folds for spans in fold)]
-    top = max(trial.degree for trial in trials)
-    pool = Pool(dataset.observations, split.order, needed, top, case.validation.seed, n_jobs)
-    trials = distinct(with_auto_lams(trials, pool))
-    feasibility.check_results(dataset, split, trials)
-    return Problem(case, dataset, split, trials, solvers, pool, [*case.notes, *notes])
+def _explain_changes(asked: list[Trial], trials: list[Trial], shape: Shape) -> Iterator[str]:
+    for before, after in zip(asked, trials, strict=True):
+        for name, value in after.parameters.items() if after is not before else ():
+            if value != before.parameters[name]:
+                yield f"Lowered {name} to {value}, to stay within max_terms={shape.max_terms}."
 
 
-def _within_max_terms(
-    trials: list[Trial], dataset: Dataset, most: int | None
-) -> tuple[list[Trial], list[str]]:
-    degree = asked = max(trial.degree for trial in trials)
-    while most and degree > 1 and count_terms(dataset.recipe.kinds, degree) > most:
-        degree -= 1
-    if degree == asked:
-        return trials, []
-    lowered = [replace(trial, degree=min(trial.degree, degree)) for trial in trials]
-    return lowered, [f"Lowered degrees above {degree}, which pass max_terms={most}."]
+def _refuse_too_many_results(problem: Problem) -> None:
+    kinds, targets = problem.shape.kinds, len(problem.dataset.recipe.targets)
+    terms = sum(problem.family(trial).count_terms(trial, kinds) for trial in problem.trials)
+    if (count := targets * terms) > limits.COEFFICIENTS:
+        raise RegkitError(
+            f"The trials have {count:,} coefficients in all; the limit is"
+            f" {limits.COEFFICIENTS:,}. Sweep fewer values, or smaller models."
+        )
+    if (count := targets * len(problem.trials) * problem.n_folds) > limits.FOLD_SCORES:
+        raise RegkitError(
+            f"Trials × folds × targets is {count:,}; the limit is {limits.FOLD_SCORES:,}."
+            " Use fewer folds, such as cv=10."
+        )

@@ -1,23 +1,20 @@
-"""The solver library. A new solver is one module with a `SOLVER`, and its name below."""
+"""The numerical solvers: arrays in, one `Solution` out.
 
-from regkit.errors import RegkitError, suggestion
-from regkit.solvers import cd, descent, kernel, knn, normal
+`normal`, `cd` and `descent` find a polynomial's weights. `knn` and `kernel` average nearby rows.
+"""
+
+from regkit.solvers import cd, descent, normal
 from regkit.solvers.base import Solution, Solver
+from regkit.solvers.on_rows import RowSolution, RowSolver, ScaledRows
 
 REGISTRY: dict[str, Solver] = {}
 
 
 def register(*solvers: Solver) -> None:
-    """Make solvers available to `Regressor`, `sweep` and `run` under their names."""
+    """Make solvers of polynomials available under their names."""
     REGISTRY.update({solver.name: solver for solver in solvers})
 
 
-def solver_named(name: str) -> Solver:
-    if name not in REGISTRY:
-        raise RegkitError(f"solver={name} is unknown. {suggestion(name, REGISTRY)}")
-    return REGISTRY[name]
+register(normal.SOLVER, cd.SOLVER, *descent.SOLVERS)
 
-
-register(normal.SOLVER, cd.SOLVER, *descent.SOLVERS, knn.SOLVER, kernel.SOLVER)
-
-__all__ = ["REGISTRY", "Solution", "Solver", "register", "solver_named"]
+__all__ = ["REGISTRY", "RowSolution", "RowSolver", "ScaledRows", "Solution", "Solver", "register"]

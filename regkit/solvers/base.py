@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.config.schema import Trial
+from regkit.config.setting import Setting
+from regkit.config.trial import Trial
 from regkit.linalg.design import Design
 from regkit.support.arrays import Array
 
-STATUSES = ("ok", "not_converged", "diverged", "failed")  # from best to worst
-PENALTIES = ("ridge", "lasso", "elastic_net")
 LINEAR_SETTINGS = ("degree", "scaling", "center", "fit_intercept", "penalize_intercept")
 
 
@@ -33,23 +32,34 @@ class Trace(NamedTuple):
 
 @dataclass(frozen=True)
 class Solution:
-    """The result for several trials of one design, in their order.
+    """The answer for several trials of one design, in their order.
 
-    A linear solver gives `weights` and `polynomial`. One that averages nearby rows gives
-    `smooth`, which maps rows to their predictions (rows, trials, targets) and to the share
-    (rows, trials) that the nearest fitted row has in each.
+    Attributes
+    ----------
+    status
+        For each trial: `ok`, `not_converged` or `diverged`.
+    weights
+        (terms, trials, targets): w for the scaled terms, the intercept first.
+    polynomial
+        The same functions in the centred basis, in which they are scored and evaluated.
+    traces
+        A descent's weights on their way, from which its losses follow.
+    losses
+        For a solver that reports its own objective: its value at the start and after each epoch.
+    findings
+        For each trial, further columns of `trials.csv`, such as what `lr=auto` became.
     """
 
     status: list[str]
-    weights: Array = field(default_factory=lambda: np.zeros(0))
-    polynomial: Array = field(default_factory=lambda: np.zeros(0))
-    smooth: Callable[[Array], tuple[Array, Array]] | None = None
+    weights: Array
+    polynomial: Array
     traces: list[Trace] | None = None
-    findings: list[dict[str, Any]] = field(default_factory=list)  # such as what `auto` became
+    losses: list[Array] | None = None
+    findings: list[dict[str, Any]] = field(default_factory=list)
 
     @classmethod
     def linear(cls, design: Design, w: Array, status: list[str] | None = None) -> "Solution":
-        """From weights (columns of `design.a`, trials, targets)."""
+        """From weights (columns of `design.a`, trials, targets), with least squares' intercept."""
         weights = design.complete(w)
         polynomial = design.anchored(design.polynomial(weights))
         return cls(status or ["ok"] * w.shape[1], weights, polynomial)
@@ -61,20 +71,39 @@ def factorisation_cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
 
 @dataclass(frozen=True)
 class Solver:
-    """`solve` gets trials that differ at most in the settings named in `together`."""
+    """Finds a polynomial's weights from a factor of the rows, which serves for squared error only.
+
+    For any other loss, or to see the rows themselves, use `RowSolver`.
+
+    Parameters
+    ----------
+    name
+        What users type as `solver=NAME`.
+    solve
+        Gets a `Design` and trials that differ at most in the settings named in `together`.
+    reads
+        The built-in settings that it reads, beside those of the penalty.
+    penalties
+        Those of `ridge`, `lasso` and `elastic_net` that it can minimise.
+    together, most_together
+        The settings in which the trials of one call may differ, and how many it takes.
+    takes_weights
+        Whether it can honour `sample_weight`. The factor already does.
+    cost
+        Rough seconds for one call on (rows, terms, trials). It only steers how work is shared.
+    check
+        Raises RegkitError if a trial makes no sense on (fewest, most) fitted rows.
+    settings
+        Its own settings. `Setting("delta", 1.0)` is typed as `NAME.delta` and is `trial.delta`.
+    """
 
     name: str
     solve: Callable[[Design, Sequence[Trial]], Solution]
-    reads: tuple[str, ...] = LINEAR_SETTINGS  # besides the penalty's settings
+    reads: tuple[str, ...] = LINEAR_SETTINGS
     penalties: tuple[str, ...] = ()
     together: tuple[str, ...] = ("lam",)
     most_together: int = 10_000
     takes_weights: bool = True
-    # Rough seconds for one call on (rows, terms, trials); it only steers how work is shared out.
     cost: Callable[[int, int, Sequence[Trial]], float] = factorisation_cost
-    # Raises RegkitError if the trial makes no sense on (fewest, most) fitted rows.
     check: Callable[[Trial, int, int], None] | None = None
-
-    @property
-    def linear(self) -> bool:
-        return "degree" in self.reads
+    settings: Sequence[Setting] = ()

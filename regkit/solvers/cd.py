@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from regkit.config.schema import Trial
-from regkit.config.trial import l1_share, strengths_at
+from regkit.config.parameters import PENALTIES
+from regkit.config.trial import Trial
 from regkit.linalg.design import Design
 from regkit.solvers import normal
 from regkit.solvers.active_set import FOLLOW_PATH
-from regkit.solvers.base import PENALTIES, Solution, Solver
+from regkit.solvers.base import Solution, Solver
+from regkit.solvers.objective import l1_share, strengths_at
 from regkit.support.arrays import EPSILON, Array, column_norms
 
 TOLERANCE = 1e-6  # of τ, for the optimality conditions

@@ -4,64 +4,48 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regkit.config import limits
-from regkit.config.schema import Trial
-from regkit.errors import RegkitError
-from regkit.linalg.design import Design
-from regkit.linalg.rows import BLOCK_ELEMENTS
-from regkit.solvers.base import Solution, Solver
+from regkit.config.trial import Trial
+from regkit.linalg.rows import BLOCK_ELEMENTS, Block
 from regkit.support.arrays import Array
 
 NEGLIGIBLE = -100.0  # an exponent; far smaller ones would be slow subnormal numbers
+NARROWEST = 1e-150  # a bandwidth whose square is still above 0
 
 
-def solve(design: Design, trials: Sequence[Trial]) -> Solution:
-    from scipy.spatial.distance import cdist
+class KernelSmoother:
+    """One matrix of distances serves trials that differ in `bandwidth`."""
 
-    x, y, weights = design.rows.take()
-    points, metric = design.terms(x)[:, 1:], trials[0].metric
-    weights = np.ones(len(y)) if weights is None else weights
-    sums_of = np.column_stack([weights, weights[:, None] * y])
+    def __init__(self, fitted: Block, trials: Sequence[Trial]) -> None:
+        self.points, self.trials = fitted.x, trials
+        self.weights = np.ones(len(fitted.y)) if fitted.weights is None else fitted.weights
+        # One product with the kernel gives the denominator and every target's numerator.
+        self.summands = np.column_stack([self.weights, self.weights[:, None] * fitted.y])
 
-    def squared_distances(queries: Array) -> Array:
-        if metric == "euclidean":
-            return np.asarray(cdist(queries, points, "sqeuclidean"))
-        name = "cityblock" if metric == "manhattan" else metric
-        return np.asarray(cdist(queries, points, name) ** 2)
-
-    def smooth(x: Array) -> tuple[Array, Array]:
-        sums, own = np.empty((len(x), len(trials), sums_of.shape[1])), np.empty((len(x), 1))
-        size = max(BLOCK_ELEMENTS // 2 // len(points), 1)
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """Predictions (rows, trials, targets), and the nearest fitted row's share in each."""
+        sums = np.empty((len(x), len(self.trials), self.summands.shape[1]))
+        nearest_weight = np.empty((len(x), 1))
+        size = max(BLOCK_ELEMENTS // 2 // len(self.points), 1)
         for start in range(0, len(x), size):
             part = slice(start, start + size)
-            squares = squared_distances(design.terms(x[part])[:, 1:])
-            own[part, 0] = weights[squares.argmin(axis=1)]
-            # Relative to the nearest row, whose weight is then 1: the sum cannot underflow.
+            squares = self._squared_distances(x[part])
+            nearest_weight[part, 0] = self.weights[squares.argmin(axis=1)]
+            # Relative to the nearest row, whose kernel is then 1: the sum cannot underflow.
             squares -= squares.min(axis=1, keepdims=True)
             kernel = np.empty_like(squares)
-            for i, trial in enumerate(trials):
+            for i, trial in enumerate(self.trials):
                 with np.errstate(over="ignore"):
-                    np.multiply(squares, -0.5 / max(trial.bandwidth, 1e-150) ** 2, out=kernel)
+                    np.multiply(squares, -0.5 / max(trial.bandwidth, NARROWEST) ** 2, out=kernel)
                 np.exp(np.maximum(kernel, NEGLIGIBLE, out=kernel), out=kernel)
-                sums[part, i] = kernel @ sums_of
-        return sums[:, :, 1:] / sums[:, :, :1], own / sums[:, :, 0]
+                sums[part, i] = kernel @ self.summands
+        return sums[:, :, 1:] / sums[:, :, :1], nearest_weight / sums[:, :, 0]
 
-    return Solution(["ok"] * len(trials), smooth=smooth)
+    def _squared_distances(self, x: Array) -> Array:
+        from scipy.spatial.distance import cdist
 
-
-def _check(trial: Trial, fewest_rows: int, most_rows: int) -> None:
-    if most_rows > limits.KERNEL_ROWS:
-        raise RegkitError(
-            f"solver=kernel compares all pairs of {most_rows:,} rows; the limit is"
-            f" {limits.KERNEL_ROWS:,}. Use solver=knn."
+        metric = self.trials[0].metric
+        if metric == "euclidean":
+            return np.asarray(cdist(x, self.points, "sqeuclidean"))
+        return np.asarray(
+            cdist(x, self.points, "cityblock" if metric == "manhattan" else metric) ** 2
         )
-
-
-SOLVER = Solver(
-    "kernel",
-    solve,
-    reads=("scaling", "bandwidth", "metric"),
-    together=("bandwidth",),
-    cost=lambda rows, terms, trials: 1e-9 * rows**2 * (terms / 4 + len(trials)),
-    check=_check,
-)

@@ -1,49 +1,47 @@
-"""k nearest neighbours: the mean target of the closest fitted rows, in scaled features."""
+"""k nearest neighbours: the mean target of the closest fitted rows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from regkit.config.schema import Trial
-from regkit.errors import RegkitError
-from regkit.linalg.design import Design
-from regkit.linalg.rows import block_size
-from regkit.solvers.base import Solution, Solver
+from regkit.config.trial import Trial
+from regkit.linalg.rows import Block, block_size
 from regkit.support.arrays import Array
 
-MINKOWSKI = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
+MINKOWSKI_POWERS = {"manhattan": 1, "euclidean": 2, "chebyshev": np.inf}
 
 
-def solve(design: Design, trials: Sequence[Trial]) -> Solution:
-    from scipy.spatial import KDTree
+class NearestNeighbors:
+    """One tree and one query serve trials that differ in `neighbors` and `weighting`."""
 
-    fitted, power = design.rows.take(), MINKOWSKI[trials[0].metric]
-    tree = KDTree(design.terms(fitted.x)[:, 1:], leafsize=32)
-    most = min(max(trial.neighbors for trial in trials) + 1, tree.n)
+    def __init__(self, fitted: Block, trials: Sequence[Trial]) -> None:
+        from scipy.spatial import KDTree
 
-    def nearest(points: Array, k: int) -> tuple[Array, Array]:
-        distances, rows = tree.query(points, k, p=power)
-        return distances.reshape(len(points), k), rows.reshape(len(points), k)
+        self.tree, self.y, self.trials = KDTree(fitted.x, leafsize=32), fitted.y, trials
+        # One more than the largest k shows whether the k-th is tied.
+        self.most = min(max(trial.neighbors for trial in trials) + 1, len(fitted.x))
 
-    def smooth(x: Array) -> tuple[Array, Array]:
-        predictions = np.empty((len(x), len(trials), fitted.y.shape[1]))
-        own_share = np.empty((len(x), len(trials)))
-        for start in range(0, len(x), size := block_size(most)):
+    def __call__(self, x: Array) -> tuple[Array, Array]:
+        """Predictions (rows, trials, targets), and the nearest fitted row's share in each."""
+        predictions = np.empty((len(x), len(self.trials), self.y.shape[1]))
+        own_share = np.empty((len(x), len(self.trials)))
+        for start in range(0, len(x), size := block_size(self.most)):
             part = slice(start, start + size)
-            points = design.terms(x[part])[:, 1:]
-            distances, all_rows = nearest(points, most)
-            for i, trial in enumerate(trials):
+            distances, nearest = self._query(x[part], self.most)
+            for i, trial in enumerate(self.trials):
                 k = trial.neighbors
-                rows = all_rows[:, :k].copy()
+                rows = nearest[:, :k].copy()
                 # Which of several tied rows the tree returns depends on k: ask as if alone.
-                if k < most and (tied := distances[:, k - 1] == distances[:, k]).any():
-                    rows[tied] = nearest(points[tied], k)[1]
+                if k < self.most and (tied := distances[:, k - 1] == distances[:, k]).any():
+                    rows[tied] = self._query(x[part][tied], k)[1]
                 shares = _shares(distances[:, :k], trial.weighting)
-                predictions[part, i] = np.einsum("nk,nkt->nt", shares, fitted.y[rows])
+                predictions[part, i] = np.einsum("nk,nkt->nt", shares, self.y[rows])
                 own_share[part, i] = shares[:, 0]
         return predictions, own_share
 
-    return Solution(["ok"] * len(trials), smooth=smooth)
+    def _query(self, points: Array, k: int) -> tuple[Array, Array]:
+        distances, rows = self.tree.query(points, k, p=MINKOWSKI_POWERS[self.trials[0].metric])
+        return distances.reshape(len(points), k), rows.reshape(len(points), k)
 
 
 def _shares(distances: Array, weighting: str) -> Array:
@@ -52,22 +50,3 @@ def _shares(distances: Array, weighting: str) -> Array:
         # Relative to the nearest, so that rows at distance 0 share everything between them.
         np.divide(distances[:, :1], distances, out=weights, where=distances > 0)
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))
-
-
-def _check(trial: Trial, fewest_rows: int, most_rows: int) -> None:
-    if trial.neighbors > fewest_rows:
-        raise RegkitError(
-            f"neighbors={trial.neighbors} is more than the {fewest_rows:,} rows of the smallest"
-            " fit. Lower neighbors."
-        )
-
-
-SOLVER = Solver(
-    "knn",
-    solve,
-    reads=("scaling", "neighbors", "metric", "weighting"),
-    together=("neighbors", "weighting"),
-    takes_weights=False,
-    cost=lambda rows, terms, trials: 1e-7 * rows * terms * max(t.neighbors for t in trials),
-    check=_check,
-)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from regkit.config.schema import Trial
+from regkit.config.trial import Trial
 from regkit.linalg.design import WELL_CONDITIONED, Design
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import EPSILON, Array, or_one

@@ -16,10 +16,12 @@ from uuid import uuid4
 
 import yaml
 
-from regkit.config.schema import SETTINGS, Run, checked
-from regkit.config.values import plain
+from regkit.config.imports import class_paths_in, load_plugin, refuse_untrusted
+from regkit.config.parameters import PARAMETERS
+from regkit.config.schema import PROBLEM_SETTINGS, Run, is_own_parameter, lookup, validate
+from regkit.config.values import as_plain_data
 from regkit.errors import RegkitError
-from regkit.search.grid import PROBLEM_SETTINGS, TRIAL_SETTINGS, Grid
+from regkit.search.grid import Grid
 from regkit.search.problem import Problem
 from regkit.store.tracking.address import Address, sqlite_file
 from regkit.support.secrets import redacted
@@ -45,6 +47,8 @@ class Request:
     grids: Sequence[Grid]
     run: Run
     command: str
+    is_restored: bool = False  # from a folder
+    trust: bool = False  # in any code that its folder names
 
 
 def build_config(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
@@ -57,6 +61,7 @@ def build_config(request: Request, problems: Sequence[Problem], address: Address
         "name": run.name,
         "tracking_uri": redacted(address.uri) if address else "none",
         "plots": run.plots,
+        "plugins": list(run.plugins),
         "grids": [_describe_grid(grid) for grid in request.grids],
         "data": [{"name": p.dataset.name, "sha256": p.dataset.digest} for p in problems],
         "versions": versions(),
@@ -69,19 +74,29 @@ def versions() -> dict[str, str]:
     return own | {package: version(package) for package in PACKAGES}
 
 
-def restore_request(config: Config, folder: Path) -> Request:
+def restore_request(config: Config, folder: Path, trust: bool) -> Request:
     """The sweep that a folder describes, untracked: anyone may have written its address."""
+    plugins = config.get("plugins", [])
+    plugins = [str(_locate(p, config, folder)) if p.endswith(".py") else p for p in plugins]
+    if not trust:
+        refuse_untrusted([*plugins, *class_paths_in(config["grids"])], str(folder / "config.yaml"))
+    for plugin in plugins:
+        load_plugin(plugin)
     grids = []
     for saved in config["grids"]:
         values = {name: [value] for name, value in saved["settings"].items()} | saved["swept"]
         values["dataset.path"] = [
             path and str(_locate(path, config, folder)) for path in values["dataset.path"]
         ]
-        grids.append({name: [checked(name, v) for v in own] for name, own in values.items()})
+        grids.append({name: [validate(name, v) for v in own] for name, own in values.items()})
     run = Run(
-        name=config["name"], output_dir=str(folder), tracking_uri="none", plots=config["plots"]
+        name=config["name"],
+        output_dir=str(folder),
+        tracking_uri="none",
+        plots=config["plots"],
+        plugins=tuple(plugins),
     )
-    return Request(grids, run, config["command"])
+    return Request(grids, run, config["command"], is_restored=True, trust=trust)
 
 
 def recorded_uri(config: Config, folder: Path) -> str:
@@ -101,12 +116,14 @@ def differing_settings(old: Config, new: Config) -> list[str]:
     """Those that change a result. Where a file lies and what it is called do not."""
     if len(old["grids"]) != len(new["grids"]):
         return ["experiment or dataset"]
-    names = [
-        n for n in (*PROBLEM_SETTINGS, *TRIAL_SETTINGS) if n not in ("dataset", "dataset.path")
-    ]
+    given = (
+        name for grid in (*old["grids"], *new["grids"]) for part in grid.values() for name in part
+    )
+    every = [*PROBLEM_SETTINGS, *PARAMETERS, *dict.fromkeys(filter(is_own_parameter, given))]
+    names = [name for name in every if name not in ("dataset", "dataset.path")]
 
     def values(grid: Config, name: str) -> Any:
-        return grid["swept"].get(name, [grid["settings"].get(name, SETTINGS[name].default)])
+        return grid["swept"].get(name, [grid["settings"].get(name, lookup(name).default)])
 
     pairs = list(zip(old["grids"], new["grids"], strict=True))
     return [name for name in names if any(values(a, name) != values(b, name) for a, b in pairs)]
@@ -151,8 +168,9 @@ def refuse_newer(found: Any, known: int, path: Path) -> None:
 
 
 def _describe_grid(grid: Grid) -> Config:
-    names = ["experiment", "description", "figures", *PROBLEM_SETTINGS, *TRIAL_SETTINGS]
-    values = {n: [plain(v) for v in grid.get(n, [SETTINGS[n].default])] for n in names}
+    names = ["experiment", "description", "figures", *PROBLEM_SETTINGS, *PARAMETERS]
+    names += filter(is_own_parameter, grid)
+    values = {n: [as_plain_data(v) for v in grid.get(n, [lookup(n).default])] for n in names}
     return {
         "settings": {name: own[0] for name, own in values.items() if len(own) == 1},
         "swept": {name: own for name, own in values.items() if len(own) > 1},

@@ -8,21 +8,21 @@ from typing import Any
 
 import numpy as np
 
-from regkit.search.ledger import Piece
+from regkit.search.cv_results import FoldResult
 from regkit.support.version import __version__
 
 
-def append(path: Path, problem: int, pieces: list[Piece]) -> None:
-    kept = [vars(piece) for piece in pieces if not piece.reason]  # failures are tried again
+def append(path: Path, problem: int, results: list[FoldResult]) -> None:
+    kept = [result.as_dict() for result in results if not result.reason]  # failures are tried again
     line = json.dumps([__version__, problem, kept], default=_encode_array).encode()
     with path.open("ab") as stream:
         # The line break comes first, since the line before may be torn.
         stream.write(b"\n%b %b" % (_checksum(line), line))
 
 
-def read(path: Path) -> tuple[list[tuple[int, Piece]], int]:
-    """Each problem's number with a piece of its work, and how many lines are of no use."""
-    entries, unusable = list[tuple[int, Piece]](), 0
+def read(path: Path) -> tuple[list[tuple[int, FoldResult]], int]:
+    """Each problem's number with a result, and how many lines are of no use."""
+    entries, unusable = list[tuple[int, FoldResult]](), 0
     if path.exists():
         with path.open("rb") as stream:
             for line in filter(None, map(bytes.strip, stream)):
@@ -30,9 +30,9 @@ def read(path: Path) -> tuple[list[tuple[int, Piece]], int]:
                 if checksum != _checksum(content):
                     unusable += 1
                     continue
-                version, problem, pieces = json.loads(content, object_hook=_decode_array)
+                version, problem, results = json.loads(content, object_hook=_decode_array)
                 if version == __version__:
-                    entries += [(problem, Piece(**piece)) for piece in pieces]
+                    entries += [(problem, FoldResult.from_dict(result)) for result in results]
     return entries, unusable
 
 

@@ -1,11 +1,15 @@
 """The selected models in a sweep's folder."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
 
 from regkit.errors import RegkitError
 from regkit.models import stored
-from regkit.models.fitted import Model
+from regkit.models.delivered import Model
 from regkit.store.config import DamagedFile, refuse_newer
 
 
@@ -13,19 +17,27 @@ def model_file(problem: int, problems: int) -> str:
     return "model.json" if problems == 1 else f"model_{problem}.json"
 
 
-def read_model(path: Path) -> Model:
-    try:
-        saved = json.loads(path.read_bytes())
+def read_model(path: Path, trust: bool = False) -> Model:
+    """Without `trust`, it imports no code but regkit's and scikit-learn's."""
+    saved = read_model_data(path)
+    with _explain_damage(path):
+        return stored.from_json(saved, str(path), trust)
+
+
+def read_model_data(path: Path) -> dict[str, Any]:
+    with _explain_damage(path):
+        saved = dict(json.loads(path.read_bytes()))
         refuse_newer(saved["format"], stored.FORMAT, path)
-        return stored.from_json(saved)
-    except RegkitError:
-        raise
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        if (path.parent / "config.yaml").exists():
-            raise DamagedFile(path, path.parent) from None
-        raise RegkitError(
-            f"{path} is not a readable model ({error}). Copy it again from its sweep's folder."
-        ) from None
+    return saved
+
+
+def stored_models(summary: dict[str, Any]) -> dict[int, str]:
+    """Each problem's file, as summary.json tells."""
+    problems = summary["problems"]
+    selecting = [problem["number"] for problem in problems if problem["selected"] is not None]
+    return {
+        number: model_file(number, len(problems)) for number in summary.get("models", selecting)
+    }
 
 
 def find_model(place: Path, problem: int | None) -> Path:
@@ -51,10 +63,21 @@ def find_model(place: Path, problem: int | None) -> Path:
 
 
 def _expected_models(folder: Path) -> dict[int, str]:
-    """The file of each problem that selected a trial, if summary.json tells."""
     try:
-        problems = json.loads((folder / "summary.json").read_bytes())["problems"]
-        numbers = [problem["number"] for problem in problems if problem["selected"] is not None]
+        return stored_models(json.loads((folder / "summary.json").read_bytes()))
     except (OSError, ValueError, LookupError, TypeError):
         return {}
-    return {number: model_file(number, len(problems)) for number in numbers}
+
+
+@contextmanager
+def _explain_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except RegkitError:
+        raise
+    except (OSError, ValueError, LookupError, TypeError, BadZipFile) as error:
+        if (path.parent / "config.yaml").exists():
+            raise DamagedFile(path, path.parent) from None
+        raise RegkitError(
+            f"{path} is not a readable model ({error}). Copy it again from its sweep's folder."
+        ) from None

@@ -6,18 +6,9 @@ from typing import IO, Any
 
 import pandas as pd
 
+from regkit.results.schema import with_integers
 from regkit.support.text import inert
 
-INTEGER_COLUMNS = (
-    "degree",
-    "batch_size",
-    "epochs",
-    "neighbors",
-    "nonzero",
-    "lags",
-    "horizon",
-    "dataset.n",
-)
 # Before 3.1, pandas' default parser can miss a float's last digit.
 _PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
 _EXACT_FLOATS: dict[str, Any] = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
@@ -28,18 +19,12 @@ def text_columns(table: pd.DataFrame) -> list[str]:
     return [str(name) for name in objects if pd.api.types.infer_dtype(table[name]) == "string"]
 
 
-def restore_integers(table: pd.DataFrame) -> pd.DataFrame:
-    """Gaps turn a column of whole numbers into floats, which would be written 32.0."""
-    gappy = [name for name in INTEGER_COLUMNS if name in table and table[name].dtype.kind == "f"]
-    return table.astype(dict.fromkeys(gappy, "Int64")) if gappy else table
-
-
 def write_table(table: pd.DataFrame, stream: IO[bytes]) -> None:
     changes = {}
     for name in text_columns(table):
         if risky := {v: inert(v) for v in table[name].dropna().unique() if inert(v) != v}:
             changes[name] = table[name].replace(risky)
-    restore_integers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
+    with_integers(table.assign(**changes)).to_csv(stream, index=False, lineterminator="\n")
 
 
 def read_table(path: Path, text: Collection[str]) -> pd.DataFrame:

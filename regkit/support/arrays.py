@@ -22,3 +22,31 @@ def or_one(values: Array) -> Array:
 def evenly_spread(length: int, most: int) -> Array:
     """At most this many places in a sequence, from its first to its last."""
     return np.linspace(0, length - 1, min(most, length)).round().astype(int)
+
+
+def weighted_squares(residuals: Array, weights: Array | None) -> Array:
+    """Summed over the rows, which are the first axis."""
+    return np.tensordot(np.ones(len(residuals)) if weights is None else weights, residuals**2, 1)
+
+
+def variance(y: Array, weights: Array | None) -> Array:
+    """Of each column."""
+    y = y - y[0]  # a constant column then has a variance of exactly 0
+    return np.asarray(np.average((y - np.average(y, 0, weights)) ** 2, 0, weights))
+
+
+def r_squared(errors: Array, totals: Array) -> Array:
+    """NaN for a constant target, which has no variance to explain."""
+    return np.asarray(1 - errors / np.where(totals > 0, totals, np.nan))
+
+
+def as_plain_data(value: Any) -> Any:
+    """Arrays as lists. JSON has no NaN, so what is not finite becomes None."""
+    if not isinstance(value, np.ndarray | np.generic):
+        return value
+    array = np.asarray(value)
+    if array.dtype.kind != "f" or (finite := np.isfinite(array)).all():
+        return array.tolist()
+    plain = array.astype(object)
+    plain[~finite] = None
+    return plain.tolist()

@@ -20,6 +20,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import regkit
 from regkit.report.figures.style import styled
 from regkit.search import backends
+from regkit.search.tasks import Task
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.connection import connect
 from regkit.support.threads import single_threaded_blas
@@ -107,16 +108,16 @@ def test_sweeps_in_threads_give_the_numbers_of_a_lone_one():
 @pytest.fixture
 def threads_used(monkeypatch):
     """Of tasks in this process, in a sweep that would otherwise go to worker processes."""
-    used, perform = set(), backends.perform
+    used, perform = set(), backends.run_job
 
     def record(*arguments):
-        used.add(threading.current_thread())
+        if isinstance(arguments[1], Task):
+            used.add(threading.current_thread())
         return perform(*arguments)
 
     monkeypatch.setattr(backends, "THREADS_PAY_FROM", 0)
     monkeypatch.setattr(backends, "PROCESSES_PAY_FROM", 0)
-    monkeypatch.setattr("regkit.search.backends.perform", record)
-    monkeypatch.setattr("regkit.search.workers.perform", record)
+    monkeypatch.setattr("regkit.search.backends.run_job", record)
     return used
 
 

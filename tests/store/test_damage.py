@@ -10,8 +10,8 @@ import pytest
 from helpers import COMMAND, ROOT, client, files_in, hinted_command, quick_run, runs_of
 
 import regkit
+from regkit.analysis.exhibits import EXHIBITS
 from regkit.report.figures import fits, style
-from regkit.search.exhibits import EXHIBITS
 
 SWEEP = ("degree=1,2,3", "output_dir=sweep")
 DAMAGES = {
@@ -104,7 +104,7 @@ def test_a_journal_without_its_config_is_not_taken_for_another_sweeps(cli, monke
 
 def test_failed_trials_are_tried_again_without_the_journal(cli, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("regkit.models.fitting.Fitter.fit", lambda *_: 1 / 0)
+        patch.setattr("regkit.models.polynomial.family.PolynomialFits.__init__", lambda *_: 1 / 0)
         assert set(quick_run(*SWEEP).trials.status) == {"failed"}
     Path("sweep/.journal").unlink()
     assert cli("resume", "sweep")[0] == 0
@@ -115,7 +115,7 @@ def test_failed_trials_are_tried_again_without_the_journal(cli, monkeypatch):
 def test_a_failing_figure_is_the_only_loss(cli, monkeypatch, stage):
     save, lost = style.Plot.save, "learning_curve" if stage == "numbers" else "fit"
     if stage == "numbers":
-        monkeypatch.setitem(EXHIBITS, lost, lambda solved: 1 / 0)
+        monkeypatch.setitem(EXHIBITS, lost, lambda result: [result.analysis(lambda _: 1 / 0, [])])
     elif stage == "drawing":
         monkeypatch.setattr(fits, lost, lambda view: 1 / 0)
     else:

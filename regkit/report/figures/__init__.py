@@ -1,1 +1,1 @@
-"""An outcome as matplotlib figures. matplotlib loads only once one is drawn."""
+"""A result as matplotlib figures. matplotlib loads only once one is drawn."""

@@ -2,13 +2,13 @@
 
 import pandas as pd
 
-from regkit.config.values import shown
+from regkit.config.values import format_value
 from regkit.data.splits import HOLDOUT_SHARE
 from regkit.report.figures import style
 from regkit.report.figures.catalogue import CURVE_SETTINGS
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View, symbols
-from regkit.search.summary import described
+from regkit.results.summary import describe
 
 CLOSED_GAP = 1.15  # validation over training RMSE
 
@@ -49,7 +49,8 @@ def bias_variance(view: View) -> Plot | None:
     if not lines:
         return None
     bests = [
-        f"{name}={shown(line[name].iloc[line.total.argmin()])}" for name, line in lines.items()
+        f"{name}={format_value(line[name].iloc[line.total.argmin()])}"
+        for name, line in lines.items()
     ]
     finding = symbols(f"Bias and variance sum to the least error at {' or at '.join(bests)}")
     figure, grid = style.panels(len(lines), finding, view.summary.label, height=3.6)
@@ -61,15 +62,15 @@ def bias_variance(view: View) -> Plot | None:
         axes.plot(x, line.total, "s-", color=style.VAL, label="their sum")
         style.mark(axes, x[line.total.argmin()], line.total.min(), "least")
         style.error_axis(axes, line[["bias2", "variance", "total"]], floor=line.total.min() / 200)
-        style.labelled(axes, name, f"mean squared error of {view.target}")
-        held = described(view.held(anchor, name))
+        style.labelled(axes, style.SYMBOLS.get(name, name), f"mean squared error of {view.target}")
+        held = describe(view.held(anchor, name))
         axes.set_title(held and f"at {symbols(held)}")
     style.legend(figure, grid[0], columns=5)
     return figure
 
 
 def double_descent(view: View) -> Plot | None:
-    summary, coefficients = view.summary, view.outcome.table("coefficients")
+    summary, coefficients = view.summary, view.result.table("coefficients")
     trials = view.trials.assign(terms=coefficients.groupby("trial").size() / len(summary.targets))
     lines = list(trials.dropna(subset=["terms", "val"]).fillna({"lam": 0}).groupby("lam"))
     if not lines:
@@ -77,14 +78,16 @@ def double_descent(view: View) -> Plot | None:
     rows = summary.rows["train"] * (1 - (1 / summary.folds if summary.folds > 1 else HOLDOUT_SHARE))
     (lam, weakest), (_, strongest) = lines[0], lines[-1]
     peak = weakest.terms.iloc[weakest.val.argmax()]
-    finding = f"At λ = {shown(lam)} the error peaks at {peak:.0f} terms, fitted to {rows:.0f} rows"
+    finding = (
+        f"At λ = {format_value(lam)} the error peaks at {peak:.0f} terms, fitted to {rows:.0f} rows"
+    )
     if weakest.val.max() > 3 * strongest.val.max():
         finding += "; ridge removes the peak"
     figure, axes = style.single(finding, summary.family, view.band_name)
     for (lam, line), colour in zip(lines[:3], (style.VAL, *style.SERIES), strict=False):
         line = line.sort_values("terms")
         axes.fill_between(line.terms, line.low, line.high, color=colour, alpha=0.15, lw=0)
-        axes.plot(line.terms, line.val, "s-", color=colour, label=f"λ = {shown(lam)}")
+        axes.plot(line.terms, line.val, "s-", color=colour, label=f"λ = {format_value(lam)}")
     axes.axvline(rows, color=style.GREY, ls=":", label="terms = rows")
     style.logarithmic(axes, "x", trials.terms.min() / 1.15, trials.terms.max() * 1.15)
     style.error_axis(axes, trials[["low", "high"]])

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from regkit.errors import RegkitError, suggestion
+from regkit.config.trial import Trial
+from regkit.errors import RegkitError, one_line, suggestion
 from regkit.io.generators import has_known_truth
 from regkit.report.figures.view import View
-from regkit.search.outcome import Outcome
+from regkit.results.sweep_result import SweepResult
 from regkit.search.problem import Problem
 
 MOST_FAMILIES = 6
@@ -20,11 +21,15 @@ def _known_truth(problem: Problem) -> str | None:
     return None if known else "needs a known truth. Use a generated data set, such as sine."
 
 
+def _term_counts(problem: Problem, trials: Sequence[Trial]) -> Iterator[int]:
+    return (problem.family(trial).count_terms(trial, problem.shape.kinds) for trial in trials)
+
+
 def _two_weights(problem: Problem) -> str | None:
-    descents = [t for t in problem.trials if "lr" in problem.solvers[t.solver].reads]
+    descents = [trial for trial in problem.trials if "lr" in trial.parameters]
     if not descents:
         return "needs a descent. Use solver=gd, minibatch or sgd."
-    if (fewest := min(map(problem.terms, descents), key=lambda terms: abs(terms - 2))) == 2:
+    if (fewest := min(_term_counts(problem, descents), key=lambda terms: abs(terms - 2))) == 2:
         return None
     return (
         f"needs two weights, an intercept and a slope, and this model has {fewest:,}."
@@ -33,12 +38,12 @@ def _two_weights(problem: Problem) -> str | None:
 
 
 def _terms_pass_rows(problem: Problem) -> str | None:
-    terms = max(map(problem.terms, problem.trials))
-    if terms > problem.rows and problem.whole:
+    terms = max(_term_counts(problem, problem.trials))
+    if terms > problem.shape.rows and problem.n_folds:
         return None
     return (
-        f"needs validation and more terms than rows, and has {terms:,} terms for {problem.rows:,}"
-        " rows. Raise degree, or use fewer rows."
+        f"needs validation and more terms than rows, and has {terms:,} terms for"
+        f" {problem.shape.rows:,} rows. Raise degree, or use fewer rows."
     )
 
 
@@ -49,6 +54,40 @@ class Kind:
     obstacle: Callable[[Problem], str | None] = lambda problem: None
     across: bool = False  # one figure of all the problems
     suffix: str = "png"
+    may_use: tuple[str, ...] = ()  # exhibits that it shows if there are any
+    draw: Callable[[View], Any] | None = None  # a plugin's; the others are found in their module
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A plugin's figure, which `figures=[NAME]` asks for.
+
+    Parameters
+    ----------
+    name, title
+        The name is also that of its file.
+    draw
+        Draws on the matplotlib axes that it is given. Its `view` has `trials` (a DataFrame),
+        `summary`, `model` and `exhibit(name)`.
+    exhibits
+        Those that it needs, such as `points`, with the actual and the predicted values.
+    """
+
+    name: str
+    title: str
+    draw: Callable[[View, Any], object]
+    exhibits: Sequence[str] = ()
+
+    @property
+    def kind(self) -> Kind:
+        return Kind("style", tuple(self.exhibits), draw=self._plot)
+
+    def _plot(self, view: View) -> Any:
+        from regkit.report.figures import style
+
+        figure, axes = style.single(self.title, view.summary.label, legend=False)
+        self.draw(view, axes)
+        return figure
 
 
 KINDS = {
@@ -57,7 +96,7 @@ KINDS = {
     "error_by_target": Kind("errors"),
     "rivals": Kind("errors"),
     "wins": Kind("errors"),
-    "fit": Kind("fits", ("points",)),
+    "fit": Kind("fits", ("points",), may_use=("curves",)),
     "fits": Kind("fits", ("points", "curves"), across=True),
     "residuals": Kind("fits", ("points",)),
     "learning_curve": Kind("capacity", ("learning_curve",)),
@@ -85,16 +124,21 @@ class Order(NamedTuple):
     name: str
     views: list[View]
 
-    def draw(self) -> Any:
-        """A `style.Plot`, or None if the trials leave nothing to show.
+    @property
+    def exhibits(self) -> list[tuple[str, int]]:
+        names = *KINDS[self.name].needs, *KINDS[self.name].may_use
+        return [(name, view.summary.number) for view in self.views for name in names]
 
-        The numbers behind it are computed here too, so that their failure is this figure's alone.
-        """
-        kind = KINDS[self.name]
+    def draw(self) -> Any:
+        """A `style.Plot`, or None if the trials leave nothing to show."""
+        kind, result = KINDS[self.name], self.views[0].result
+        for key in self.exhibits:
+            if key in result.exhibit_failures:
+                raise RegkitError(result.exhibit_failures[key])
         views = [
             view
             for view in self.views
-            if all(view.outcome.exhibit(n, view.summary.number) is not None for n in kind.needs)
+            if all((name, view.summary.number) in result.exhibits for name in kind.needs)
         ]
         if not views:
             return None
@@ -102,12 +146,14 @@ class Order(NamedTuple):
 
         module = import_module(f"regkit.report.figures.{kind.module}")
         with styled():
+            if kind.draw:
+                return kind.draw(views[0])
             if (setting := self.name.removeprefix("error_by_")) in CURVE_SETTINGS:
                 return module.error_by(views[0], setting)
             return getattr(module, self.name)(views if kind.across else views[0])
 
     def describe_failure(self, error: Exception) -> str:
-        reason = " ".join(f"{type(error).__name__}: {error}".split())[:300]
+        reason = str(error) if isinstance(error, RegkitError) else one_line(error)
         return f"The figure {self.stem} could not be drawn ({reason})."
 
 
@@ -122,8 +168,13 @@ def refuse_unfit(problems: Sequence[Problem]) -> None:
                 raise RegkitError(f"{subject} cannot apply to {problem.dataset.name}: it {why}")
 
 
-def orders(outcome: Outcome) -> list[Order]:
-    views = [View(outcome, family) for family in outcome.families[:MOST_FAMILIES]]
+def exhibits_needed(result: SweepResult) -> list[tuple[str, int]]:
+    """By name and problem, for the figures that suit this result."""
+    return [key for order in orders(result) for key in order.exhibits]
+
+
+def orders(result: SweepResult) -> list[Order]:
+    views = [View(result, family) for family in result.seed_groups[:MOST_FAMILIES]]
     found: dict[str, Order] = {}
     for view in views:
         number = view.summary.number
@@ -138,11 +189,11 @@ def orders(outcome: Outcome) -> list[Order]:
 
 def _suited(view: View) -> Iterator[str]:
     summary, trials = view.summary, view.own
-    if len(view.outcome.families) > 3 and summary.figures:
+    if len(view.result.seed_groups) > 3 and summary.figures:
         return  # a study across many problems has its own figures for that
     curves = [name for name in CURVE_SETTINGS if name in summary.varied]
     yield from (f"error_by_{name}" for name in curves)
-    descends = "diagnosis" in trials and trials.diagnosis.notna().any()
+    descends = trials.trial.isin(view.result.table("history").trial).any()
     wanted = {
         "heatmap": {"degree", "lam"} <= set(curves),
         "rivals": bool(set(summary.varied) - set(curves)) and not (descends and summary.figures),

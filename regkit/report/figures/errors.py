@@ -6,13 +6,13 @@ import numpy as np
 from matplotlib.colors import LogNorm
 from matplotlib.ticker import NullLocator
 
-from regkit.config.values import shown
+from regkit.config.values import format_value
 from regkit.report.figures import style
 from regkit.report.figures.catalogue import CURVE_SETTINGS
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View, symbols
-from regkit.search import summary
-from regkit.search.summary import described
+from regkit.results import summary
+from regkit.results.summary import describe
 
 MOST_BARS = 12
 
@@ -20,7 +20,7 @@ MOST_BARS = 12
 def error_by(view: View, setting: str) -> Plot | None:
     if (best := view.best(view.trials.dropna(subset=setting))) is None:
         return None
-    line, held = view.around(best, setting), described(view.held(best, setting))
+    line, held = view.around(best, setting), describe(view.held(best, setting))
     band = view.band_name if view.summary.folds > 1 else ""
     figure, axes = style.single(
         _finding(view, best, setting), view.summary.family, held and f"at {symbols(held)}", band
@@ -35,7 +35,7 @@ def error_by(view: View, setting: str) -> Plot | None:
         style.mark(
             axes, x[line.index.get_loc(best.trial)], best.val, "selected" if chosen else "lowest"
         )
-    style.labelled(axes, setting, view.error_name)
+    style.labelled(axes, style.SYMBOLS.get(setting, setting), view.error_name)
     style.legend(figure, axes)
     return figure
 
@@ -45,7 +45,7 @@ def heatmap(view: View) -> Plot | None:
         return None
     cells = view.around(best, "degree", "lam").drop_duplicates(["degree", "lam"])
     grid = cells.pivot(index="degree", columns="lam", values=view.ranking)
-    held = described(view.held(best, "degree", "lam"))
+    held = describe(view.held(best, "degree", "lam"))
     finding = _finding(view, best, "degree", "lam")
     figure, axes = style.single(finding, view.summary.family, symbols(held), legend=False)
     # The colours are spent on the contenders, and not on errors that explode.
@@ -65,7 +65,7 @@ def heatmap(view: View) -> Plot | None:
         axis.set_ticks(places + 0.5, [style.number(float(f"{v:.2g}")) for v in values[places]])
     cell = np.argmax(grid.columns == best.lam), np.argmax(grid.index == best.degree)
     style.mark(axes, cell[0] + 0.5, cell[1] + 0.5)
-    style.labelled(axes, "lam", "degree")
+    style.labelled(axes, "λ", "degree")
     return figure
 
 
@@ -138,7 +138,9 @@ def _part(view: View) -> str:
 
 def _finding(view: View, best: Row, *settings: str) -> str:
     words: dict[str, Any] = {"degree": "Degree ", "lam": "λ = ", "neighbors": "k = "}
-    subject = " with ".join(words.get(name, f"{name} = ") + shown(best[name]) for name in settings)
+    subject = " with ".join(
+        words.get(name, f"{name} = ") + format_value(best[name]) for name in settings
+    )
     if best.selected and best["select"] == "one_se" and len(view.family) == 1:
         return f"{subject} is the simplest within one standard error of the best"
     return f"{subject} has the lowest {_part(view)} error"

@@ -6,10 +6,10 @@ from statistics import NormalDist
 import numpy as np
 import pandas as pd
 
+from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View, symbols
-from regkit.search.exhibits.fits import TRUTH
 
 MOST_PANELS = 12
 
@@ -18,7 +18,7 @@ def fit(view: View) -> Plot | None:
     summary = view.summary
     if summary.selected is None:
         return None
-    scores, curves = summary.scores, view.outcome.exhibit("curves", summary.number)
+    scores, curves = summary.scores, view.result.exhibit("curves", summary.number)
     part, name = ("test", "test") if "test_r2" in scores else ("train", "training")
     quality = f"has a {name} R² of {scores[f'{part}_r2']:.3f}" if f"{part}_r2" in scores else "fits"
     figure, axes = style.single(f"{symbols(summary.choice)} {quality}", summary.label)

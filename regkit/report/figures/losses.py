@@ -90,7 +90,7 @@ def timing(views: Sequence[View]) -> Plot:
 
 def _courses(view: View, name: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
     """An even choice of the trials that descend, and their rows of a table."""
-    table = view.outcome.table(name)
+    table = view.result.table(name)
     trials = view.own[view.own.trial.isin(table.trial)]
     if not len(trials):
         return None
@@ -114,9 +114,8 @@ def _by_step(
     figure, (axes,) = style.panels(1, finding, view.summary.label, height=3.5 + len(trials) / 10)
     for trial, colour in zip(trials.itertuples(), style.SERIES, strict=False):
         line = table[table.trial == trial.trial]
-        remark = (
-            "diverged" if trial.status == "diverged" else str(trial.diagnosis).replace("_", " ")
-        )
+        diagnosis = str(getattr(trial, "diagnosis", "")).replace("_", " ")
+        remark = "diverged" if trial.status == "diverged" else diagnosis
         label = style.short(view.label(int(line.trial.iloc[0])), 30)
         if "lr" in view.summary.varied or trial.status == "diverged":
             label += f": {remark}"

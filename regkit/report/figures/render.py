@@ -4,7 +4,7 @@ import io
 from typing import NamedTuple
 
 from regkit.report.figures.catalogue import KINDS, Order, orders
-from regkit.search.outcome import Outcome
+from regkit.results.sweep_result import SweepResult
 
 
 class Picture(NamedTuple):
@@ -13,10 +13,10 @@ class Picture(NamedTuple):
     content: bytes
 
 
-def render(outcome: Outcome) -> tuple[list[Picture], list[str]]:
+def render(result: SweepResult) -> tuple[list[Picture], list[str]]:
     """The pictures, and a note for each figure that failed."""
     pictures, notes = [], []
-    for order in orders(outcome):
+    for order in orders(result):
         try:
             if picture := _render_one(order):
                 pictures.append(picture)

@@ -133,7 +133,7 @@ def short(name: str, most: int = 40) -> str:
 
 
 def labelled(axes: Axes, x: str = "", y: str = "") -> None:
-    axes.set(xlabel=short(SYMBOLS.get(x, x), 48), ylabel=short(y))
+    axes.set(xlabel=short(x, 48), ylabel=short(y))
 
 
 def mark(axes: Axes, x: Any, y: Any, label: str = "selected") -> None:

@@ -139,7 +139,7 @@ def descent(view: View) -> Plot:
 
 
 def _walks(view: View) -> list[Walk]:
-    table, walks = view.outcome.table("trajectory"), []
+    table, walks = view.result.table("trajectory"), []
     for _, plane in view.exhibit("planes").iterrows():
         own = table[table.trial == plane.trial]
         w = own[["w0", "w1"]].to_numpy().T

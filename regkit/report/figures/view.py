@@ -1,4 +1,4 @@
-"""What one figure looks at: the problems of an outcome that differ only in their seed."""
+"""What one figure looks at: the problems of a result that differ only in their seed."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.search.outcome import Outcome
-from regkit.search.summary import Summary, described
+from regkit.models.delivered import Model
+from regkit.results.summary import Summary, describe
+from regkit.results.sweep_result import SweepResult
 from regkit.support.lazy import lazy
 
 Row = Any  # one trial, as a pandas Series
@@ -16,7 +17,7 @@ Row = Any  # one trial, as a pandas Series
 
 @dataclass(frozen=True, eq=False)
 class View:
-    outcome: Outcome
+    result: SweepResult
     family: Sequence[Summary]
 
     @property
@@ -33,15 +34,19 @@ class View:
         several = len(self.summary.targets) > 1
         return "√(1 − R²), over the targets" if several else f"RMSE of {self.target}"
 
+    @property
+    def model(self) -> Model | None:
+        return self.result.model(self.summary.number)
+
     def exhibit(self, name: str) -> pd.DataFrame:
-        table = self.outcome.exhibit(name, self.summary.number)
+        table = self.result.exhibit(name, self.summary.number)
         assert table is not None
         return table
 
     @lazy
     def own(self) -> pd.DataFrame:
         """The first seed's trials, by their number."""
-        trials = self.outcome.table("trials")
+        trials = self.result.table("trials")
         return trials[trials.problem == self.summary.number].set_index("trial", drop=False)
 
     @lazy
@@ -50,7 +55,7 @@ class View:
 
         One seed gives a standard error each way. Several give medians and the middle 80%.
         """
-        table, own = self.outcome.table("trials"), self.own
+        table, own = self.result.table("trials"), self.own
         every = table[table.problem.isin([summary.number for summary in self.family])]
         if len(self.summary.targets) > 1:
             train, val = (np.sqrt((1 - every[f"{p}_r2"]).clip(lower=0)) for p in ("train", "val"))
@@ -96,7 +101,7 @@ class View:
 
     def label(self, trial: Any) -> str:
         row = self.own.loc[trial]
-        return symbols(described(self.held(row)) or f"solver={row['solver']}")
+        return symbols(describe(self.held(row)) or f"solver={row['solver']}")
 
 
 def symbols(text: str) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from regkit.config.values import shown
+from regkit.config.values import format_value
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.surfaces import Bowl
@@ -69,7 +69,7 @@ def paths(view: View) -> Plot | None:
             path = table.get(term, np.full(len(x), np.nan))
             axes.plot(x, path, color=colour, label=f" {style.short(term, 16)}")
         axes.axvline(x[line.index.get_loc(best.trial)], color=style.CHOSEN, ls=":", label="best λ")
-        axes.set_title(f"{best.penalty}, degree {shown(best.degree)}")
+        axes.set_title(f"{best.penalty}, degree {format_value(best.degree)}")
     # On a linear axis, weights that explode at tiny λ would flatten all the rest.
     reach = 4 * max(float(abs(w).max()) for w in chosen)
     if reach and max(float(table.abs().max().max()) for table in tables) > reach:
@@ -143,7 +143,7 @@ def three_views(view: View) -> Plot:
 
 
 def _weights_of(view: View, trials: pd.DataFrame) -> pd.DataFrame:
-    table = view.outcome.table("coefficients")
+    table = view.result.table("coefficients")
     table = table[table.trial.isin(trials.index)]
     return table[(table.target == view.target) & (table.term != "intercept")]
 

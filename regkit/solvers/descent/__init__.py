@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from regkit.config.schema import Trial
-from regkit.solvers.base import LINEAR_SETTINGS, PENALTIES, Solver
+from regkit.config.parameters import PENALTIES
+from regkit.config.trial import Trial
+from regkit.solvers.base import LINEAR_SETTINGS, Solver
 from regkit.solvers.descent.course import batch_rows, most_epochs
 from regkit.solvers.descent.epochs import solve
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.config.schema import Trial
-from regkit.config.trial import strengths
+from regkit.config.trial import Trial
+from regkit.solvers.objective import strengths
 from regkit.support.arrays import Array
 
 CLOSE = 0.02  # a relative gradient at which the weights are right to a few per cent
@@ -21,7 +21,9 @@ class Curvature(NamedTuple):
 
 
 def batch_rows(trial: Trial, rows: int) -> int:
-    return min({"gd": rows, "sgd": 1}.get(trial.solver, trial.batch_size), rows)
+    if trial.solver == "minibatch":
+        return int(min(trial.batch_size, rows))
+    return rows if trial.solver == "gd" else 1
 
 
 def most_epochs(trial: Trial, whole: bool, rows: int) -> int:

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from regkit.config.schema import Trial
-from regkit.config.trial import strengths
+from regkit.config.trial import Trial
 from regkit.linalg.design import Design
 from regkit.solvers.base import Solution, Trace, kept_counts
 from regkit.solvers.descent.batches import Batches
 from regkit.solvers.descent.course import Course, Curvature, batch_rows
 from regkit.solvers.descent.landscape import Landscape
 from regkit.solvers.descent.steps import TAKE_STEPS
+from regkit.solvers.objective import strengths
 from regkit.support.arrays import Array
 
 BLOWN_UP = 1e6  # times the objective at the start
@@ -39,7 +39,8 @@ class _Runner:
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
     rows, weight, landscape = len(design.rows), design.factor.total_weight, Landscape(design)
-    batches = Batches(design, landscape, batch_rows(trials[0], rows), trials[0].shuffle)
+    shuffle = trials[0].solver != "gd" and trials[0].shuffle
+    batches = Batches(design, landscape, batch_rows(trials[0], rows), shuffle)
     least, greatest = landscape.extreme_curvatures()
     curvature = Curvature(least / weight, greatest / weight, batches.sharpest_row() * rows / weight)
     runners = [

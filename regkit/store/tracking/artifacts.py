@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 
-from regkit.search.outcome import Outcome
-from regkit.search.tables import TABLES
+from regkit.results.schema import SCHEMAS
+from regkit.results.sweep_result import SweepResult
 from regkit.store.config import Config
 from regkit.store.folder import Folder
 from regkit.store.models import model_file
@@ -18,23 +18,22 @@ from regkit.support.text import inert
 Files = Mapping[str, bytes | Path]
 
 
-def parent_files(outcome: Outcome, config: Config, folder: Folder) -> Files:
-    names = ["config.yaml", "summary.json", "report.html", *(f"{name}.csv" for name in TABLES)]
+def parent_files(result: SweepResult, config: Config, folder: Folder) -> Files:
+    names = ["config.yaml", "summary.json", "report.html", *(f"{name}.csv" for name in SCHEMAS)]
     paths = [*(folder.path / name for name in names), *folder.path.glob("plots/[!.]*.*")]
     files: dict[str, bytes | Path] = {
         path.relative_to(folder.path).as_posix(): path for path in paths if path.exists()
     }
-    for summary in outcome.summaries:
-        if model := outcome.model(summary.number):
-            source = folder.path / model_file(summary.number, len(outcome.summaries))
-            files[source.name] = source
-            parts = model_files(model, source, config["versions"])
-            files |= {f"{source.stem}/{name}": content for name, content in parts.items()}
+    for number in result.models:
+        source = folder.path / model_file(number, len(result.summaries))
+        files[source.name] = source
+        parts = model_files(source, config["versions"])
+        files |= {f"{source.stem}/{name}": content for name, content in parts.items()}
     return files
 
 
-def weight_files(outcome: Outcome) -> dict[int, bytes]:
-    table, files = outcome.table("coefficients"), {}
+def weight_files(result: SweepResult) -> dict[int, bytes]:
+    table, files = result.table("coefficients"), {}
     names = ["target", "term", "coefficient", "weight"]
     columns = [table[name].tolist() for name in ("trial", *names)]
     for trial, rows in groupby(zip(*columns, strict=True), key=lambda row: row[0]):

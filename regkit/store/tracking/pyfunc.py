@@ -1,6 +1,7 @@
 """The selected model in MLflow's format, written without MLflow, whose import takes seconds."""
 
 import json
+import os
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,21 +11,26 @@ import pandas as pd
 import yaml
 
 from regkit.io.frames import as_trained, table_of
-from regkit.models.fitted import Model
+from regkit.models.delivered import Model
 from regkit.models.prediction import predict_table
-from regkit.store.models import read_model
+from regkit.models.stored import recipe_of
+from regkit.store.models import read_model, read_model_data
 
 LOADER = "regkit.records.tracking.pyfunc"
 PINNED = ("regkit", "mlflow", "numpy", "scipy", "pandas")
 
 
-def model_files(model: Model, source: Path, versions: dict[str, str]) -> dict[str, bytes | Path]:
+def model_files(source: Path, versions: dict[str, str]) -> dict[str, bytes | Path]:
+    """From the stored model, which is not loaded, so that none of its code has to be trusted."""
+    saved = read_model_data(source)
+    recipe = recipe_of(saved)
     python, pins = versions["python"], [f"{name}=={versions[name]}" for name in PINNED]
+    pins += [f"{name}=={own}" for name, own in saved.get("requirements", {}).items()]
     # MLflow refuses an integer for a double and a category for a string, so the model checks types.
-    needed, time = model.recipe.needed, model.recipe.time
+    needed, time = recipe.needed, recipe.time
     names = [*needed, *([time] if time and time not in needed else [])]
     inputs = [{"type": "any", "name": name, "required": name in needed} for name in names]
-    outputs = [{"type": "double", "name": name, "required": True} for name in model.recipe.targets]
+    outputs = [{"type": "double", "name": name, "required": True} for name in recipe.targets]
     flavor = {
         "loader_module": LOADER,
         "data": "model.json",
@@ -67,4 +73,6 @@ class _Loaded:
 
 
 def load_model(path: str) -> _Loaded:
-    return _Loaded(read_model(Path(path)))
+    return _Loaded(
+        read_model(Path(path), trust=os.environ.get("REGKIT_TRUST", "").lower() == "true")
+    )

@@ -11,19 +11,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from regkit.config.values import spelled
+from regkit.config.schema import SETTINGS
+from regkit.config.values import format_exactly
 from regkit.report import answer
-from regkit.search.outcome import Outcome
-from regkit.search.summary import described
+from regkit.results.schema import setting_columns, with_integers
+from regkit.results.summary import describe
+from regkit.results.sweep_result import SweepResult
 from regkit.store.config import Config
 from regkit.store.folder import Folder
-from regkit.store.sheets import restore_integers
 from regkit.store.tracking.artifacts import Files, parent_files, weight_files
 from regkit.support.text import literal_markdown
 
 SWEEP_TAG, KEY_TAG, CONTENT_TAG = "regkit.sweep", "regkit.trial", "regkit.content"
 PARENT = "all"  # its key; a child's is its trial's number
 LONGEST_PARAM, LONGEST_TAG = 6_000, 8_000
+
+_LOG_SCALED = [name for name, entry in SETTINGS.items() if entry.log_scale]
 
 Metric = tuple[str, float, int]  # key, value, step
 
@@ -62,10 +65,13 @@ class SweepRecord:
     files: Callable[[list[str]], Files]
 
 
-def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecord:
-    trials = restore_integers(outcome.table("trials"))
-    settings = list(trials.columns[: list(trials.columns).index("status")])
-    varied = answer.varied(outcome)
+def sweep_record(
+    result: SweepResult, config: Config, folder: Folder, keep_ids: Callable[[list[str]], None]
+) -> SweepRecord:
+    """`keep_ids` is told the children's ids before the folder's files are copied."""
+    trials = with_integers(result.table("trials"))
+    settings = ["trial", "problem", *setting_columns(trials.columns)]
+    varied = answer.varied(result)
     numeric = [name for name in varied if trials[name].dtype.kind in "if"]
     common = {
         SWEEP_TAG: config["id"],
@@ -78,16 +84,15 @@ def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecor
         common["mlflow.source.git.commit"] = config["git"]["commit"]
 
     def files(ids: list[str]) -> Files:
-        outcome.tables["trials"] = outcome.table("trials").assign(run_id=ids)
-        folder.write_table("trials.csv", outcome.tables["trials"])
-        return parent_files(outcome, config, folder)
+        keep_ids(ids)
+        return parent_files(result, config, folder)
 
     filled = trials.dropna(axis="columns", how="all")
     cells = filled.astype(object).where(filled.notna(), None).to_numpy().tolist()
     names = list(filled.columns)
     rows = [dict(zip(names, row, strict=True)) for row in cells]
-    children = list(_children(outcome, rows, settings, varied, numeric, common))
-    parent = _parent(outcome, config, folder, children, common)
+    children = list(_children(result, rows, settings, varied, numeric, common))
+    parent = _parent(result, config, folder, children, common)
     datasets = {
         (s.dataset, s.digest): {
             "name": s.dataset[:500],
@@ -96,7 +101,7 @@ def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecor
             "source": json.dumps({"uri": s.dataset}),
             "profile": json.dumps({"num_rows": s.rows["used"]}),
         }
-        for s in outcome.summaries
+        for s in result.summaries
     }
     return SweepRecord(
         config["id"],
@@ -111,14 +116,14 @@ def sweep_record(outcome: Outcome, config: Config, folder: Folder) -> SweepRecor
 
 
 def _children(
-    outcome: Outcome,
+    result: SweepResult,
     rows: list[dict[str, Any]],
     settings: list[str],
     varied: list[str],
     numeric: list[str],
     common: dict[str, str],
 ) -> Iterator[RunRecord]:
-    weights, losses = weight_files(outcome), _stepped_losses(outcome)
+    weights, losses = weight_files(result), _stepped_losses(result)
     results = [name for name in rows[0] if name not in (*settings, "run_id")]
     keys = _metric_keys(results)
     for row in rows:
@@ -126,14 +131,18 @@ def _children(
         scores = {keys[n]: present[n] for n in results if type(present.get(n)) in (int, float)}
         # As params, numbers would sort as text.
         scores |= {name: present[name] for name in numeric if name in present}
-        scores |= {f"log10_{n}": math.log10(scores[n]) for n in ("lam", "lr") if scores.get(n)}
-        words = {n: spelled(present[n]) for n in results if type(present.get(n)) in (str, bool)}
+        scores |= {f"log10_{n}": math.log10(scores[n]) for n in _LOG_SCALED if scores.get(n)}
+        words = {
+            n: format_exactly(present[n]) for n in results if type(present.get(n)) in (str, bool)
+        }
         yield RunRecord(
             key=str(trial),
-            name=described({name: row.get(name) for name in varied})[:200] or f"trial {trial}",
+            name=describe({name: row.get(name) for name in varied})[:200] or f"trial {trial}",
             status="FAILED" if row["status"] == "failed" else "FINISHED",
             params={
-                n: _truncate(spelled(present[n]), LONGEST_PARAM) for n in settings if n in present
+                n: _truncate(format_exactly(present[n]), LONGEST_PARAM)
+                for n in settings
+                if n in present
             },
             metrics=_finite([(k, v, 0) for k, v in scores.items()] + losses.get(trial, [])),
             tags=common | {name: _truncate(word, LONGEST_TAG) for name, word in words.items()},
@@ -142,20 +151,20 @@ def _children(
 
 
 def _parent(
-    outcome: Outcome,
+    result: SweepResult,
     config: Config,
     folder: Folder,
     children: list[RunRecord],
     common: dict[str, str],
 ) -> RunRecord:
-    first, lines = outcome.summaries[0], []
-    for family in outcome.families:
+    first, lines = result.summaries[0], []
+    for family in result.seed_groups:
         lines.append(" ".join(filter(None, [family[0].family, answer.headline(family)])))
         if len(family) == 1:
             lines += [*family[0].equations, *answer.on_scores(family[0])]
     description = "\n\n".join(map(literal_markdown, lines))
     # Under val_rmse, the parent would rank among its own trials.
-    scores = first.scores.items() if len(outcome.summaries) == 1 else []
+    scores = first.scores.items() if len(result.summaries) == 1 else []
     metrics = [(f"selected_{n}" if n.startswith(("val", "train")) else n, v, 0) for n, v in scores]
     failed = sum(child.status == "FAILED" for child in children)
     return RunRecord(
@@ -175,8 +184,8 @@ def _parent(
     )
 
 
-def _stepped_losses(outcome: Outcome) -> dict[int, list[Metric]]:
-    table, losses = outcome.table("history"), dict[int, list[Metric]]()
+def _stepped_losses(result: SweepResult) -> dict[int, list[Metric]]:
+    table, losses = result.table("history"), dict[int, list[Metric]]()
     for name in ("train_loss", "val_loss"):
         for trial, loss, epoch in zip(
             *(table[c].tolist() for c in ("trial", name, "epoch")), strict=True

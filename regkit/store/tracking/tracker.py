@@ -3,11 +3,11 @@
 import json
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from regkit.errors import RegkitError
-from regkit.search.outcome import Outcome
+from regkit.results.sweep_result import SweepResult
 from regkit.store.config import Config
 from regkit.store.folder import Folder
 from regkit.store.tracking import client, direct, embedded, revision
@@ -32,10 +32,14 @@ def prepare(address: Address, experiment: str) -> None:
 
 
 def send(
-    address: Address, outcome: Outcome, config: Config, folder: Folder
+    address: Address,
+    result: SweepResult,
+    config: Config,
+    folder: Folder,
+    keep_ids: Callable[[list[str]], None],
 ) -> tuple[ParentRun, str | None]:
     """The sweep's parent run, and why the store lacks some files, if it does."""
-    sweep, parent, trouble = sweep_record(outcome, config, folder), None, None
+    sweep, parent, trouble = sweep_record(result, config, folder, keep_ids), None, None
     with _plain_errors(address):
         if address.file:
             embedded.create(address.file)

@@ -1,0 +1,80 @@
+"""All that is known of one problem. Each stage of a sweep adds to it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from regkit.analysis.jobs import Analysis
+from regkit.config.trial import Trial
+from regkit.models.base import FittedModel
+from regkit.models.delivered import Model
+from regkit.search.cv_results import CVResults, Refit
+from regkit.search.plan import cost
+from regkit.search.problem import Problem
+from regkit.search.selection import Scores
+from regkit.support.arrays import Array
+from regkit.support.lazy import lazy
+
+
+@dataclass(frozen=True, eq=False)
+class ProblemResult:
+    """Trials are known by their index in the problem.
+
+    Attributes
+    ----------
+    number
+        Of the problem among all that the executor has, those of nested validation included.
+    first
+        The sweep's number for the problem's first trial.
+    scored
+        The selected trial's fit on all the training rows.
+    test
+        Its scores on the test rows, by target; empty without either.
+    model
+        The same fit as the user gets it.
+    failures
+        What could not be computed after the selection, and why.
+    """
+
+    problem: Problem
+    number: int
+    cv: CVResults
+    scores: Scores
+    selected: int | None
+    first: int = 0
+    scored: FittedModel | None = None
+    test: Mapping[str, Array] = field(default_factory=dict)
+    nested: Mapping[str, float] = field(default_factory=dict)
+    verdicts: Sequence[str | None] = ()
+    model: Model | None = None
+    failures: Sequence[str] = ()
+
+    @property
+    def trial(self) -> Trial:
+        """The selected one."""
+        assert self.selected is not None
+        return self.problem.trials[self.selected]
+
+    @lazy
+    def refits(self) -> dict[int, Refit]:
+        return self.cv.refits_by_trial()
+
+    def restore(self, index: int) -> FittedModel | None:
+        """A trial's fit on all the training rows, if it can be had without fitting it again."""
+        if index == self.selected and self.scored:
+            return self.scored
+        trial, (details, position, _) = self.problem.trials[index], self.refits[index]
+        return self.problem.family(trial).restore(
+            details, position, trial, self.problem.shape.kinds
+        )
+
+    def analysis(
+        self, function: Callable[[Problem], Any], indices: Sequence[int], fits: float = 1
+    ) -> Analysis:
+        """A job that costs about as much as fitting each of these trials so many times."""
+        problem = self.problem
+        seconds = fits * sum(cost(problem, [index]) for index in indices)
+        thread_safe = all(problem.family(problem.trials[index]).thread_safe for index in indices)
+        return Analysis(
+            self.number, function, seconds, thread_safe, max(int(fits * len(indices)), 1)
+        )

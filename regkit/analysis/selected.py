@@ -1,0 +1,143 @@
+"""The selected trial: its one score on the test rows, and the model that the user gets."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regkit.analysis.jobs import Analysis, Failure
+from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.verdicts import misses_structure, verdicts
+from regkit.linalg.rows import Rows, block_size
+from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel, predict
+from regkit.models.delivered import Model
+from regkit.models.intervals import Residuals
+from regkit.search.problem import Problem
+from regkit.support.arrays import Array, r_squared, variance, weighted_squares
+
+MOST_RESIDUAL_JOBS = 10
+
+
+class Evaluation(NamedTuple):
+    fitted: FittedModel
+    test: dict[str, Array]
+    misses_structure: bool
+
+
+def plan_evaluation(result: ProblemResult) -> list[Analysis]:
+    if (index := result.selected) is None:
+        return []
+    known = result.restore(index)
+    job = partial(_evaluate, index=index, known=known)
+    return [result.analysis(job, [index], fits=0 if known else 1)]
+
+
+def with_evaluation(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResult:
+    result = replace(result, verdicts=verdicts(result.scores, misses_structure=False))
+    if not outcomes:
+        return result
+    if isinstance(found := outcomes[0], Failure):
+        return replace(result, failures=[f"The selected trial failed afterwards: {found.reason}"])
+    own = verdicts(result.scores, True) if found.misses_structure else result.verdicts
+    return replace(result, scored=found.fitted, test=found.test, verdicts=own)
+
+
+def nested_scores(outer: Sequence[ProblemResult]) -> dict[str, float]:
+    """The error of selecting and refitting, pooled over the outer folds."""
+    if not outer or not all(part.test for part in outer):
+        return {}
+    errors = np.array([part.test["mse"].mean() for part in outer])
+    mse = float(np.average(errors, weights=[part.test["weight"][0] for part in outer]))
+    spread = float(errors.std(ddof=1) / np.sqrt(len(errors)))
+    return {"nested_rmse": mse**0.5, "nested_mse": mse, "nested_mse_se": spread}
+
+
+def plan_delivery(result: ProblemResult) -> list[Analysis]:
+    """The model itself, and then the out-of-fold residuals that its intervals come from."""
+    if (index := result.selected) is None or result.scored is None:
+        return []
+    jobs = [result.analysis(partial(_deliver, index=index, scored=result.scored), [index])]
+    if (n_folds := result.problem.n_folds) and not _has_single_row_folds(result.problem):
+        for folds in np.array_split(np.arange(n_folds), min(n_folds, MOST_RESIDUAL_JOBS)):
+            job = partial(_held_residuals, index=index, folds=folds.tolist())
+            jobs.append(result.analysis(job, [index], fits=len(folds)))
+    return jobs
+
+
+def with_delivery(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResult:
+    if not outcomes:
+        return result
+    if failure := next((each for each in outcomes if isinstance(each, Failure)), None):
+        return replace(result, failures=[f"The selected trial failed afterwards: {failure.reason}"])
+    (model, *residuals), problem = outcomes, result.problem
+    if problem.n_folds and not residuals:  # each fold's error is one row's squared residual
+        weights = [[problem.training.rows(fold.held).weight] for fold in problem.split.folds]
+        residuals = [np.sqrt(result.cv.errors[result.selected, :-1] / weights)]
+    if residuals:
+        model = replace(model, residuals=Residuals.of(np.concatenate(residuals)))
+    return replace(result, model=model)
+
+
+def refit(problem: Problem, index: int) -> FittedModel:
+    """A trial's fit on all the training rows."""
+    trial = problem.trials[index]
+    return (
+        problem.family(trial).fit_together(problem.fold(problem.refit, [trial]), [trial]).model(0)
+    )
+
+
+def predict_with(fitted: FittedModel, problem: Problem, x: Array) -> Array:
+    return predict(fitted, x, problem.shape.kinds, len(problem.dataset.recipe.targets))
+
+
+def training_and_test_rows(problem: Problem) -> tuple[Rows, Rows]:
+    """Both with the training rows' medians in their gaps."""
+    training = problem.training.rows().filled()
+    return training, replace(Rows.at(training.data, problem.split.test), fill=training.fill)
+
+
+def _evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evaluation:
+    fitted = known or refit(problem, index)
+    training, test = training_and_test_rows(problem)
+    predictor = partial(predict_with, fitted, problem)
+    scores = {}
+    if len(test):
+        blocks = test.blocks(ROWS_PREDICTED_AT_ONCE)
+        residuals = np.concatenate([predictor(x) - y for x, y, _ in blocks])
+        weights = np.ones(len(test)) if test.data.weights is None else test.data.weights[test.index]
+        mse = weighted_squares(residuals, weights) / weights.sum()
+        scores = {
+            "mse": mse,
+            "mae": np.average(abs(residuals), 0, weights),
+            "r2": r_squared(mse, variance(test.data.y[test.index], weights)),
+            "weight": weights.sum(keepdims=True),
+        }
+    return Evaluation(fitted, scores, misses_structure(problem, index, training, predictor))
+
+
+def _deliver(problem: Problem, index: int, scored: FittedModel) -> Model:
+    trial = problem.trials[index]
+    fold, solver = (
+        problem.fold(problem.refit, [trial]),
+        problem.case.candidates.choices[trial.family],
+    )
+    fitted = problem.family(trial).deliver(fold, trial, scored)
+    model = Model.of(fitted, trial, solver, problem.dataset, fold).with_statistics(fold.rows)
+    blocks = fold.rows.blocks(8 * block_size(len(problem.shape.kinds)))
+    ends = np.array([(x.min(axis=0), x.max(axis=0)) for x, _, _ in blocks])
+    return replace(model, ranges=np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)]))
+
+
+def _held_residuals(problem: Problem, index: int, folds: list[int]) -> Array:
+    trial, parts = problem.trials[index], []
+    for number in folds:
+        fold = problem.fold(number, [trial])
+        fits = problem.family(trial).fit_together(fold, [trial])
+        parts += [y - fits.predict(x)[:, 0] for x, y, _ in fold.held.blocks(ROWS_PREDICTED_AT_ONCE)]
+    return np.concatenate(parts)
+
+
+def _has_single_row_folds(problem: Problem) -> bool:
+    return all(len(problem.training.rows(fold.held)) == 1 for fold in problem.split.folds)

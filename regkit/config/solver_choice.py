@@ -1,0 +1,35 @@
+"""What `solver` can be: a name, a class path, a `_target_` definition or an instance."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from regkit.config.values import Kind
+
+
+@dataclass(frozen=True)
+class Target:
+    """A regressor as a file in `solver/` defines it: Hydra's `_target_`, and its arguments."""
+
+    name: str
+    definition: Mapping[str, Any]
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_plain_data(self) -> dict[str, Any]:
+        return {"name": self.name, "definition": dict(self.definition)}
+
+
+def _solver(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return Target(**value)
+    if isinstance(value, str | Target) or hasattr(value, "fit"):
+        return value
+    raise ValueError
+
+
+SOLVER = Kind("a solver's name, a class path or a regressor", _solver, "text")

@@ -1,0 +1,221 @@
+"""The polynomial family: one instance for each linear solver."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from regkit.config import limits
+from regkit.config.parameters import built_in
+from regkit.config.trial import Trial
+from regkit.errors import RegkitError, counted
+from regkit.linalg.basis import Basis
+from regkit.linalg.kinds import Kinds
+from regkit.linalg.polynomial import count_terms, terms_of
+from regkit.linalg.segments import MOST_SEGMENTS
+from regkit.models.base import Details, Fits, FittedModel, History, ModelFamily, Shape, Status
+from regkit.models.folds import Fold, TrainingSet
+from regkit.models.polynomial import history, statistics
+from regkit.models.polynomial.auto_lam import auto_lams
+from regkit.models.polynomial.factors import (
+    design_of,
+    has_intercept,
+    held_factor,
+    segments_of,
+    top_degree,
+)
+from regkit.models.polynomial.fitted import Polynomial
+from regkit.models.polynomial.refinement import forms_of, refine
+from regkit.solvers import Solver
+from regkit.support.arrays import Array, r_squared
+
+WORKING_COPIES = 10  # of a factor: scaled, balanced and decomposed, on two workers
+
+
+def is_least_squares(trial: Trial) -> bool:
+    """Solved exactly, and without a penalty."""
+    return trial.family == "normal" and not trial.lam
+
+
+class PolynomialFits(Fits):
+    """Trials of one degree and scaling. They are scored on factors, without touching a row."""
+
+    def __init__(self, fold: Fold, solver: Solver, trials: Sequence[Trial]) -> None:
+        self.fold, self.trials = fold, trials
+        self.design = design_of(fold, trials[0])
+        self.solution = solver.solve(self.design, trials)
+
+    @property
+    def statuses(self) -> list[str]:
+        return self.solution.status
+
+    def predict(self, x: Array) -> Array:
+        return self.design.basis.evaluate(x, self.solution.polynomial)
+
+    def training_errors(self) -> Array:
+        return self.design.factor.squared_errors(self.solution.polynomial)
+
+    def held_errors(self, fold: Fold) -> Array:
+        return held_factor(fold, self.design).squared_errors(self.solution.polynomial)
+
+    def held_errors_by_epoch(self) -> list[Array]:
+        return [
+            history.held_errors_by_epoch(self.design, held_factor(self.fold, self.design), trace)
+            for trace in self.solution.traces or ()
+        ]
+
+    def model(self, position: int) -> Polynomial:
+        solution = self.solution
+        return Polynomial(
+            self.design.basis,
+            *forms_of(self.design, solution, position),
+            centres=self.design.raw.anchor,
+            status=solution.status[position],
+            findings=solution.findings[position] if solution.findings else {},
+            history=self._history(position),
+        )
+
+    def details(self) -> Details:
+        design, solution, errors = self.design, self.solution, self.training_errors()
+        dof = statistics.degrees_of_freedom(design, solution.weights, self.trials)
+        penalised = solution.weights[design.start :]
+        measured = {
+            "weight_norm": np.sqrt(np.einsum("jkt,jkt->k", penalised, penalised)),
+            "nonzero": np.count_nonzero(penalised, axis=(0, 2)),
+        }
+        if any(exact := [is_least_squares(trial) for trial in self.trials]):
+            for name, values in statistics.likelihood(errors, design.rows, dof[:, None]).items():
+                combined = values.mean(axis=1) if name == "sigma" else values.sum(axis=1)
+                measured[name] = np.where(exact & np.isfinite(combined), combined, np.nan)
+        first = 0 if has_intercept(self.trials[0]) else 1
+        arrays = {
+            "coefficients": design.coefficients(solution.weights)[first:].transpose(1, 2, 0),
+            "weights": solution.weights[first:].transpose(1, 2, 0),
+            "polynomial": solution.polynomial.transpose(1, 2, 0),
+            "frame": np.array([design.basis.anchor, design.basis.unit, design.raw.anchor]),
+        }
+        histories = []
+        if solution.traces or solution.losses:
+            histories = [history.thin(self._history(i)) for i in range(len(self.trials))]
+        return Details(errors, dof, measured, arrays, solution.findings, histories)
+
+    def _history(self, position: int) -> History | None:
+        if traces := self.solution.traces:
+            return history.history_of(self.design, self.trials[position], traces[position])
+        losses = self.solution.losses
+        return history.history_of_losses(losses[position]) if losses else None
+
+
+class PolynomialFamily(ModelFamily):
+    def __init__(self, solver: Solver) -> None:
+        self.solver, self.name, self.penalties = solver, solver.name, solver.penalties
+        always = ("degree", "scaling", "center")
+        self.parameters = (*built_in(*dict.fromkeys([*always, *solver.reads])), *solver.settings)
+        self.together, self.most_together = solver.together, solver.most_together
+        self.takes_weights = solver.takes_weights
+        self.thread_safe = getattr(solver.solve, "__module__", "").startswith("regkit.solvers")
+
+    def fit_together(self, fold: Fold, trials: Sequence[Trial]) -> PolynomialFits:
+        return PolynomialFits(fold, self.solver, trials)
+
+    def deliver(self, fold: Fold, trial: Trial, scored: FittedModel | None = None) -> Polynomial:
+        """With its statistics and its whole history; from `normal`, exact to the last digit."""
+        try:
+            fits = self.fit_together(fold, [trial])
+        except OverflowError as error:
+            raise RegkitError(f"degree={trial.degree}: {error}.") from None
+        design, model, (errors,) = fits.design, fits.model(0), fits.training_errors()
+        if Status[model.status] >= Status.diverged:
+            return model
+        if self.name == "normal":
+            forms, exact_errors = refine(design, fits.solution, trial.lam or 0.0)
+            model = replace(model, **forms._asdict())
+            errors = errors if exact_errors is None else exact_errors
+        (dof,) = statistics.degrees_of_freedom(design, fits.solution.weights, [trial])
+        known = {
+            "rmse": np.sqrt(errors / design.factor.total_weight),
+            "r2": r_squared(errors, statistics.total_squares(design)),
+        }
+        if is_least_squares(trial):
+            known |= statistics.likelihood(errors, design.rows, dof)
+            known["standard_errors"] = statistics.standard_errors(design, known["sigma"])
+        return replace(model, dof=dof, known_statistics=known)
+
+    def restore(self, details: Details, position: int, trial: Trial, kinds: Kinds) -> Polynomial:
+        anchor, unit, centres = details.arrays["frame"]
+        no_intercept = ((0 if has_intercept(trial) else 1, 0), (0, 0))
+        return Polynomial(
+            Basis(terms_of(kinds, trial.degree), anchor, unit),
+            np.ascontiguousarray(details.arrays["polynomial"][position].T),
+            np.pad(details.arrays["coefficients"][position].T, no_intercept),
+            np.pad(details.arrays["weights"][position].T, no_intercept),
+            centres,
+        )
+
+    def adapt(self, trial: Trial, shape: Shape) -> Trial:
+        degree, most = trial.degree, shape.max_terms
+        while most and degree > 1 and count_terms(shape.kinds, degree) > most:
+            degree -= 1
+        return trial if degree == trial.degree else trial.replace(degree=degree)
+
+    def check(self, trials: Sequence[Trial], shape: Shape) -> None:
+        for trial in trials:
+            shifts_nothing = trial.parameters.get("penalize_intercept") or not has_intercept(trial)
+            if trial.center is True and shifts_nothing:
+                raise RegkitError(
+                    "center=true needs an intercept that is fitted and not penalised."
+                )
+            if self.solver.check:
+                self.solver.check(trial, shape.fewest_rows, shape.rows)
+        refuse_too_many_terms(top_degree(trials), shape)
+
+    def resolve(self, trial: Trial, training: TrainingSet) -> list[Trial]:
+        if trial.lam != "auto":
+            return [trial]
+        lams = training.shared(("lams", trial.penalty), lambda: auto_lams(training, trial.penalty))
+        return [trial.replace(lam=lam) for lam in lams]
+
+    def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
+        return self.solver.cost(shape.rows, self.count_terms(trials[0], shape.kinds), trials)
+
+    def setup_cost(self, training: TrainingSet, shape: Shape) -> float:
+        terms = count_terms(shape.kinds, top_degree(training.trials))
+        reduced = shape.rows if training.data.has_gaps else min(4 * terms, shape.rows)
+        return 1e-10 * reduced * terms**2
+
+    def prepare(self, training: TrainingSet, trials: Sequence[Trial]) -> None:
+        if not training.data.has_gaps:
+            for centred in set(map(has_intercept, trials)):
+                segments_of(training, centred)
+
+    def has_leave_one_out_shortcut(self, trial: Trial) -> bool:
+        """Under a penalty each fold's own scaling matters, and no one hat matrix gives them all."""
+        return is_least_squares(trial)
+
+    def leave_one_out_residuals(self, fold: Fold, trial: Trial, rows: Array) -> Array:
+        fits = self.fit_together(fold, [trial])
+        return statistics.leave_one_out_residuals(fits.design, fits.solution.polynomial[:, 0], rows)
+
+    def count_terms(self, trial: Trial, kinds: Kinds) -> int:
+        return count_terms(kinds, trial.degree)
+
+    def term_names(self, trial: Trial, kinds: Kinds, features: Sequence[str]) -> list[str]:
+        return terms_of(kinds, trial.degree).names(features)[0 if has_intercept(trial) else 1 :]
+
+    def complexity(self, trial: Trial) -> tuple[float, ...]:
+        return trial.degree, -(trial.lam or 0)
+
+
+def refuse_too_many_terms(degree: int, shape: Shape) -> None:
+    terms, rows = count_terms(shape.kinds, degree), shape.rows
+    cause = f"degree={degree} on {counted(len(shape.kinds), 'feature')} makes {terms:,} terms"
+    remedy = "Lower degree or choose features=[...]."
+    if terms > limits.TERMS:
+        raise RegkitError(f"{cause}; the limit is {limits.TERMS:,}. {remedy}")
+    segments = min(max(shape.folds, 8), MOST_SEGMENTS)
+    memory = 8 * terms * (min(rows, segments * terms) + WORKING_COPIES * min(rows, terms))
+    if memory > limits.MEMORY_BYTES:
+        raise RegkitError(
+            f"{cause}, which on {rows:,} rows take about {memory >> 30} GiB; the limit is"
+            f" {limits.MEMORY_BYTES >> 30} GiB. {remedy}"
+        )

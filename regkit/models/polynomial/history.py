@@ -1,0 +1,61 @@
+"""The course of a descent, in losses per unit of row weight, summed over the targets."""
+
+import numpy as np
+
+from regkit.config.trial import Trial
+from regkit.linalg.design import Design
+from regkit.linalg.factor import Factor
+from regkit.models.base import History
+from regkit.solvers.base import Trace, kept_counts
+from regkit.solvers.objective import strengths
+from regkit.support.arrays import Array, evenly_spread
+
+MOST_WEIGHTS = 2_048
+
+
+def history_of(design: Design, trial: Trial, trace: Trace) -> History:
+    """`train_loss` is J/n at each `epoch`; `loss` and `weights` follow each kept `update`."""
+    tau, gamma = strengths(trial)
+    w = trace.weights[design.start :]
+    errors = design.factor.squared_errors(design.polynomial(trace.weights)).sum(axis=1)
+    loss = errors / 2 + np.sum(tau * abs(w) + gamma / 2 * w**2, axis=(0, 2))
+    loss /= design.factor.total_weight
+    ends = _epoch_ends(trace)
+    return {
+        "epoch": trace.updates[ends] // trace.updates_per_epoch,
+        "train_loss": loss[ends],
+        "update": trace.updates,
+        "loss": loss,
+        "weights": trace.weights.transpose(1, 0, 2),
+    }
+
+
+def thin(history: History | None) -> History | None:
+    """With at most MOST_WEIGHTS weights, those after each `weights_update`."""
+    if history is None or "weights" not in history:
+        return history
+    weights = history["weights"]
+    kept = evenly_spread(len(weights), max(MOST_WEIGHTS // weights[0].size, 2))
+    return history | {"weights": weights[kept], "weights_update": history["update"][kept]}
+
+
+def history_of_losses(losses: Array) -> History | None:
+    """For a solver that reports its own objective by epoch."""
+    return {"epoch": np.arange(len(losses)), "train_loss": losses} if len(losses) else None
+
+
+def held_errors_by_epoch(design: Design, held: Factor, trace: Trace) -> Array:
+    polynomial = design.polynomial(trace.weights[:, _epoch_ends(trace)])
+    return np.asarray(held.squared_errors(polynomial).sum(axis=1))
+
+
+def at_epochs(errors: Array, epochs: Array) -> Array:
+    """A fit that stopped sooner stays where it stopped."""
+    return errors[np.minimum(np.searchsorted(kept_counts(), epochs), len(errors) - 1)]
+
+
+def _epoch_ends(trace: Trace) -> Array:
+    epochs, within = np.divmod(trace.updates, trace.updates_per_epoch)
+    kept = kept_counts()[np.searchsorted(kept_counts(), epochs)] == epochs
+    kept[-1] = True
+    return np.flatnonzero(kept & (within == 0))

@@ -1,0 +1,89 @@
+"""What a fit says about itself."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from regkit.config.trial import Trial
+from regkit.linalg.design import Design
+from regkit.linalg.rows import Rows, block_size
+from regkit.solvers.objective import strengths
+from regkit.support.arrays import Array, column_norms, or_one
+
+# Below this, 1 − h has lost too many digits to divide by.
+LEAST_RESIDUAL_SHARE = 1e-4
+
+
+def leave_one_out_residuals(design: Design, polynomial: Array, rows: Array) -> Array:
+    """Least squares' e / (1 − h) at these fitted rows; NaN where h is too close to 1 to trust.
+
+    e is a row's residual and h its leverage, its entry on the diagonal of the hat matrix.
+    """
+    data = design.rows.data
+    residuals = np.empty((len(rows), data.y.shape[1]))
+    for start in range(0, len(rows), size := block_size(design.count)):
+        index = rows[start : start + size]
+        terms = design.basis.expand(data.x[index])
+        leverage = column_norms(design.whitener.T @ terms.T) ** 2
+        share = 1 - (leverage if data.weights is None else leverage * data.weights[index])
+        share[~(share > LEAST_RESIDUAL_SHARE)] = np.nan
+        residuals[start : start + size] = (data.y[index] - terms @ polynomial) / share[:, None]
+    return residuals
+
+
+def degrees_of_freedom(design: Design, weights: Array, trials: Sequence[Trial]) -> Array:
+    """The trace of the hat matrix, Σ s² / (s² + γ) over the singular values s of the terms.
+
+    Under an L1 penalty only the terms with a nonzero weight count. A free intercept adds 1.
+    """
+    tau, gamma = np.array([strengths(trial) for trial in trials]).T
+    dof = np.zeros(len(trials))
+    if not tau.all():
+        squares = design.svd[1][:, None] ** 2
+        dof = np.where(gamma > 0, (squares / or_one(squares + gamma)).sum(axis=0), len(squares))
+    if tau.any():
+        active = weights[design.columns] != 0
+        dof = np.where(tau > 0, active.sum(axis=0).mean(axis=1), dof)
+        for i in np.flatnonzero(tau * gamma):
+            dof[i] = np.mean([_ridge_trace(design.a[:, own], gamma[i]) for own in active[:, i].T])
+    return np.asarray(dof + design.first)
+
+
+def _ridge_trace(a: Array, gamma: float) -> float:
+    squares = np.linalg.eigvalsh(a.T @ a if a.shape[1] < len(a) else a @ a.T).clip(0)
+    return float(np.sum(squares / (squares + gamma)))
+
+
+def total_squares(design: Design) -> Array:
+    """Of each target: about its mean, or about zero for a model without an intercept."""
+    return column_norms(design.factor.z[design.scaling.intercept != "none" :]) ** 2
+
+
+def likelihood(errors: Array, rows: Rows, dof: Array | float) -> dict[str, Array]:
+    """For least squares with Gaussian noise, from the weighted sums of squared errors.
+
+    Relative weights are scaled to a mean of 1, and row i has the variance σ²/wᵢ. AIC and BIC
+    count the coefficients, not the noise.
+    """
+    n, weights = rows.sample_size, rows.data.weights
+    errors = errors * (n / rows.weight)
+    residual_dof = np.where(n > dof + 1e-9, n - dof, np.nan)
+    with np.errstate(divide="ignore"):
+        log = -n / 2 * (np.log(2 * np.pi * errors / n) + 1)
+    if weights is not None and not rows.data.weights_are_counts:
+        log += np.log(weights[rows.index] * (n / rows.weight)).sum() / 2
+    log = np.where(np.isnan(residual_dof), np.nan, log)
+    return {
+        "sigma": np.sqrt(errors / residual_dof),
+        "log_likelihood": log,
+        "aic": 2 * dof - 2 * log,
+        "bic": np.log(n) * dof - 2 * log,
+    }
+
+
+def standard_errors(design: Design, sigma: Array) -> Array:
+    """Of least squares' coefficients, (terms, targets); NaN where the rows do not settle them."""
+    if not design.determined:
+        return np.full((design.count, len(sigma)), np.nan)
+    mean_weight = design.rows.weight / design.rows.sample_size  # which σ has been freed of
+    return np.outer(column_norms(design.basis.plain(design.whitener).T), sigma * mean_weight**0.5)

@@ -1,0 +1,152 @@
+"""Each problem's answer, for the terminal, the report and MLflow."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regkit.analysis.problem_result import ProblemResult
+from regkit.config.parameters import PARAMETERS
+from regkit.config.trial import Trial
+from regkit.config.values import format_value
+from regkit.data.recipe import Recipe
+from regkit.errors import counted
+from regkit.results import wording
+from regkit.results.trials_table import as_cell, problem_settings
+from regkit.search.problem import Problem
+from regkit.support.arrays import r_squared
+
+
+@dataclass(frozen=True)
+class Summary:
+    number: int
+    label: str  # the settings that tell this problem from the others
+    family: str  # the same without the seed
+    description: str | None
+    figures: Sequence[str]  # asked for by name
+    dataset: str
+    digest: str
+    features: Sequence[str]
+    targets: Sequence[str]
+    rows: Mapping[str, int]  # read, used, train and test
+    folds: int
+    varied: Sequence[str]  # settings that differ among its trials
+    selected: int | None
+    choice: str  # the selected trial's varied settings
+    finding: str
+    equations: Sequence[str]
+    scores: Mapping[str, float]
+    notes: Sequence[str]
+    # The columns that were used, by their type: numbers, categories or dates.
+    columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+
+def summarise(problems: Sequence[ProblemResult]) -> list[Summary]:
+    settings = [problem_settings(result.problem) for result in problems]
+    names = dict.fromkeys(name for own in settings for name in own)
+    differing = [name for name in names if len({own.get(name) for own in settings}) > 1]
+    if len({own.get("experiment") for own in settings}) == len(problems) > 1:
+        differing = ["experiment"]
+    return [
+        _summary(number, result, {name: own[name] for name in differing if name in own})
+        for number, (result, own) in enumerate(zip(problems, settings, strict=True))
+    ]
+
+
+def describe(settings: Mapping[str, Any]) -> str:
+    present = {name: value for name, value in settings.items() if pd.notna(value)}
+    return ", ".join(f"{name}={format_value(value)}" for name, value in present.items())
+
+
+def wins(family: Sequence[Summary]) -> list[tuple[str, int]]:
+    """How often each setting was selected among problems that differ only in their seed."""
+    return Counter(s.choice for s in family if s.selected is not None).most_common()
+
+
+def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summary:
+    problem, index, dataset = result.problem, result.selected, result.problem.dataset
+    varied = _varied(problem)
+    choice = "" if index is None else _choice(result.trial, varied)
+    train, test = problem.shape.rows, len(problem.split.test)
+    return Summary(
+        number=number,
+        label=describe(label),
+        family=describe({name: value for name, value in label.items() if name != "seed"}),
+        description=problem.case.description,
+        figures=list(problem.case.figures),
+        dataset=dataset.name,
+        digest=dataset.digest,
+        features=dataset.recipe.features,
+        targets=dataset.recipe.targets,
+        rows={
+            "read": dataset.rows_read,
+            "used": len(dataset.rows),
+            "train": train,
+            "test": test,
+        },
+        folds=problem.n_folds,
+        varied=varied,
+        selected=None if index is None else result.first + index,
+        choice=choice,
+        finding=wording.finding(result, choice),
+        equations=list(wording.equations(result.model)) if result.model else [],
+        scores=_scores(result),
+        notes=wording.notes(result, varied),
+        columns=_columns_by_type(dataset.recipe),
+    )
+
+
+def _columns_by_type(recipe: Recipe) -> dict[str, list[str]]:
+    dates = [*recipe.dates, *([recipe.time] if recipe.time else [])]
+    found = {
+        "numbers": [n for n in recipe.inputs if n not in recipe.categories and n not in dates],
+        "categories": [
+            f"{name} ({counted(len(category.levels), 'level')})"
+            for name, category in recipe.categories.items()
+        ],
+        "dates": [
+            f"{name} ({'orders the rows' if name == recipe.time else 'as days since 1970'})"
+            for name in dict.fromkeys(dates)
+        ],
+    }
+    return {kind: names for kind, names in found.items() if names}
+
+
+def _varied(problem: Problem) -> list[str]:
+    """The parameters that differ among the trials that read them."""
+    # No penalty counts as a value of its own, but only beside a family that could have had one.
+    values: dict[str, set[Any]] = {}
+    for trial in problem.trials:
+        is_penalisable = bool(problem.family(trial).penalties)
+        for name, value in trial.parameters.items():
+            if is_penalisable or name not in ("penalty", "lam"):
+                values.setdefault(name, set()).add(as_cell(value))
+    names = dict.fromkeys([*PARAMETERS, *values])
+    return [name for name in names if len(values.get(name, ())) > 1]
+
+
+def _choice(trial: Trial, varied: Sequence[str]) -> str:
+    names = [name for name in varied if name in trial.parameters]
+    names = names or ["degree" if "degree" in trial.parameters else "solver"]
+    values = ((name, trial.parameters[name]) for name in names)
+    return describe({n: v if v is None and n in PARAMETERS else as_cell(v) for n, v in values})
+
+
+def _scores(result: ProblemResult) -> dict[str, float]:
+    if result.model is None or result.model.statistics is None:
+        return {}
+    fitted, scores = result.model.statistics, result.scores
+    found = {
+        "train_rmse": np.sqrt(scores.train[result.selected].mean()),
+        "train_mae": fitted["mae"].mean(),
+        "train_r2": r_squared(scores.train[result.selected], scores.variance).mean(),
+        "val_rmse": np.sqrt(scores.val[result.selected].mean()),
+        **result.nested,
+    }
+    if test := result.test:
+        found |= {"test_rmse": np.sqrt(test["mse"].mean())}
+        found |= {"test_r2": test["r2"].mean(), "test_mae": test["mae"].mean()}
+    return {name: float(value) for name, value in found.items() if np.isfinite(value)}

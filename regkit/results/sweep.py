@@ -1,0 +1,121 @@
+"""The stages of a sweep, in order: cross-validate, select, evaluate, deliver, exhibit."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regkit.analysis import selected
+from regkit.analysis.exhibits import EXHIBITS
+from regkit.analysis.jobs import Analysis, Failure, run_analyses
+from regkit.analysis.problem_result import ProblemResult
+from regkit.config.schema import Run
+from regkit.errors import RegkitError, suggestion
+from regkit.models.delivered import Model
+from regkit.results.schema import SCHEMAS
+from regkit.results.summary import summarise
+from regkit.results.sweep_result import SweepResult
+from regkit.results.tables import build_table
+from regkit.search.cv_results import FoldResult
+from regkit.search.executor import Checkpoint, cross_validate
+from regkit.search.problem import Problem, with_outer
+from regkit.search.selection import Scores, select
+from regkit.support.lazy import lazy
+
+
+class Sweep:
+    """Making one runs the first three stages. The others run when their results are asked for.
+
+    `known` holds the results of an earlier, interrupted run, and `checkpoint` sees the new ones.
+    """
+
+    def __init__(
+        self,
+        problems: Sequence[Problem],
+        run: Run,
+        known: Iterable[tuple[int, FoldResult]] = (),
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        self._run, self._problems = run, list(with_outer(problems))
+        self._tables: dict[str, pd.DataFrame] = {}
+        self._exhibits: dict[tuple[str, int], pd.DataFrame | Failure | None] = {}
+
+        results = []
+        for number, cv in enumerate(cross_validate(self._problems, run, known, checkpoint)):
+            problem = self._problems[number]
+            scores = Scores.of(problem, cv)
+            results.append(ProblemResult(problem, number, cv, scores, select(problem, scores)))
+        results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
+
+        by_problem, first = {result.problem: result for result in results}, 0
+        self._evaluated: list[ProblemResult] = []
+        for problem in problems:
+            nested = selected.nested_scores([by_problem[part] for part in problem.outer])
+            self._evaluated.append(replace(by_problem[problem], first=first, nested=nested))
+            first += len(problem.trials)
+
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            # The selected trial's coefficients are those of the model that is delivered.
+            results = self._delivered if name == "coefficients" else self._evaluated
+            with np.errstate(all="ignore"):
+                self._tables[name] = build_table(name, results)
+        return self._tables[name]
+
+    def model(self, problem: int) -> Model | None:
+        return self._delivered[problem].model
+
+    @lazy
+    def result(self) -> SweepResult:
+        """Without exhibits."""
+        with np.errstate(all="ignore"):
+            summaries = summarise(self._delivered)
+        models = {n: result.model for n, result in enumerate(self._delivered) if result.model}
+        return SweepResult({name: self.table(name) for name in SCHEMAS}, summaries, models)
+
+    def exhibit(self, name: str, problem: int) -> pd.DataFrame | None:
+        if name not in EXHIBITS:
+            raise RegkitError(f"There is no exhibit '{name}'. {suggestion(name, EXHIBITS)}")
+        self._compute_exhibits([(name, problem)])
+        if isinstance(found := self._exhibits[name, problem], Failure):
+            raise RegkitError(f"The exhibit {name} could not be computed ({found.reason}).")
+        return found
+
+    def with_exhibits(self, result: SweepResult, wanted: Sequence[tuple[str, int]]) -> SweepResult:
+        """`wanted` lists exhibits by name and problem."""
+        self._compute_exhibits(wanted)
+        found = {key: self._exhibits[key] for key in wanted}
+        tables = {key: own for key, own in found.items() if isinstance(own, pd.DataFrame)}
+        failures = {key: own.reason for key, own in found.items() if isinstance(own, Failure)}
+        return replace(result, exhibits=tables, exhibit_failures=failures)
+
+    @lazy
+    def _delivered(self) -> list[ProblemResult]:
+        return self._advance(self._evaluated, selected.plan_delivery, selected.with_delivery)
+
+    def _compute_exhibits(self, wanted: Sequence[tuple[str, int]]) -> None:
+        keys = [key for key in dict.fromkeys(wanted) if key not in self._exhibits]
+        plans = [EXHIBITS[name](self._evaluated[problem]) for name, problem in keys]
+        for key, parts in zip(keys, self._run_together(plans), strict=True):
+            failures = [part for part in parts if isinstance(part, Failure)]
+            frames = [pd.DataFrame(part) for part in parts if isinstance(part, dict)]
+            table = pd.concat(frames, ignore_index=True) if frames else None
+            self._exhibits[key] = failures[0] if failures else table
+
+    def _advance(
+        self,
+        results: Sequence[ProblemResult],
+        plan: Callable[[ProblemResult], list[Analysis]],
+        finish: Callable[[ProblemResult, list[Any]], ProblemResult],
+    ) -> list[ProblemResult]:
+        """Take every problem through one stage."""
+        outcomes = self._run_together([plan(result) for result in results])
+        return [finish(result, own) for result, own in zip(results, outcomes, strict=True)]
+
+    def _run_together(self, plans: Sequence[list[Analysis]]) -> list[list[Any]]:
+        everything = [analysis for plan in plans for analysis in plan]
+        outcomes = iter(run_analyses(self._problems, everything, self._run))
+        return [list(islice(outcomes, len(plan))) for plan in plans]

@@ -1,0 +1,131 @@
+"""The sweep's tables: besides the trials, the coefficients and the course of each descent."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from regkit.analysis.problem_result import ProblemResult
+from regkit.models.base import History
+from regkit.models.polynomial.history import at_epochs
+from regkit.results.schema import SCHEMAS, empty_table
+from regkit.results.trials_table import Columns, trials_table
+from regkit.support.arrays import Array
+
+
+def build_table(name: str, results: Sequence[ProblemResult]) -> pd.DataFrame:
+    if name == "trials":
+        return trials_table(results)
+    if name == "coefficients":
+        return _coefficients_table(results)
+    return _stack(name, [part for result in results for part in _DESCENT_TABLES[name](result)])
+
+
+def _stack(name: str, parts: list[Columns]) -> pd.DataFrame:
+    """A part that lacks a column has gaps there."""
+    if not parts:
+        return empty_table(name)
+    names = dict.fromkeys([*SCHEMAS[name], *(column for part in parts for column in part)])
+
+    def column(name: str) -> Array:
+        own = (p[name] if name in p else np.full(len(p["trial"]), np.nan) for p in parts)
+        return np.concatenate(list(own))
+
+    return pd.DataFrame({name: column(name) for name in names}, copy=False)
+
+
+def _coefficients_table(results: Sequence[ProblemResult]) -> pd.DataFrame:
+    # Targets and terms are numbered first, since millions of rows can share a few names.
+    codes: dict[str, int] = {}
+    parts = [part for n, result in enumerate(results) for part in _coefficients(n, result, codes)]
+    table = _stack("coefficients", parts)
+    if not table.trial.is_monotonic_increasing:
+        table = table.sort_values("trial", kind="stable", ignore_index=True)
+    if parts:
+        names = pd.Series(list(codes), dtype=str).array
+        for column in ("target", "term"):
+            table[column] = names.take(table[column].to_numpy())
+    return table
+
+
+def _coefficients(number: int, result: ProblemResult, codes: dict[str, int]) -> Iterator[Columns]:
+    problem, recipe, is_usable = (
+        result.problem,
+        result.problem.dataset.recipe,
+        result.scores.is_usable,
+    )
+
+    def encode(names: Sequence[str]) -> Array:
+        return np.array([codes.setdefault(name, len(codes)) for name in names], dtype=np.intp)
+
+    targets = encode(recipe.targets)
+    for trials, details in result.cv.refits:
+        if "coefficients" not in details.arrays:
+            continue
+        trial, kept = problem.trials[trials[0]], is_usable[trials]
+        terms = encode(problem.family(trial).term_names(trial, recipe.kinds, recipe.features))
+        indices = np.array(trials)[kept]
+        # Adding 0 copies them, and turns −0 into 0.
+        coefficients, weights = (details.arrays[n][kept] + 0.0 for n in ("coefficients", "weights"))
+        errors = np.full(weights.shape, np.nan)
+        if result.model and result.selected in indices:
+            own, fitted = indices == result.selected, result.model.fitted
+            exact = fitted.coefficient_table()
+            for array, name in (
+                (coefficients, "coefficients"),
+                (weights, "weights"),
+                (errors, "standard_errors"),
+            ):
+                if name in exact:
+                    array[own] = exact[name][len(exact[name]) - len(terms) :].T + 0.0
+        yield {
+            "trial": np.repeat(result.first + indices, len(targets) * len(terms)),
+            "target": np.tile(np.repeat(targets, len(terms)), len(indices)),
+            "term": np.tile(terms, len(indices) * len(targets)),
+            "coefficient": coefficients.ravel(),
+            "weight": weights.ravel(),
+            "standard_error": errors.ravel(),
+            "problem": np.full(weights.size, number),
+        }
+
+
+def _histories(result: ProblemResult, holding: str) -> Iterator[tuple[int, History]]:
+    for index, (details, position, _) in result.refits.items():
+        if details.histories and (history := details.histories[position]) and holding in history:
+            yield index, history
+
+
+def _history(result: ProblemResult) -> Iterator[Columns]:
+    for index, history in _histories(result, "epoch"):
+        epochs, folds = np.asarray(history["epoch"]), result.cv.by_epoch.get(index, {})
+        val_loss = np.full(len(epochs), np.nan)
+        if folds and result.scores.is_usable[index]:
+            errors = sum(at_epochs(folds[fold], epochs) for fold in sorted(folds))
+            val_loss = np.asarray(errors) / (2 * result.scores.held_weight)
+        yield {
+            "trial": np.full(len(epochs), result.first + index),
+            "epoch": epochs,
+            "train_loss": history["train_loss"],
+            "val_loss": val_loss,
+        }
+
+
+def _updates(result: ProblemResult) -> Iterator[Columns]:
+    for index, history in _histories(result, "update"):
+        trial = np.full(len(history["update"]), result.first + index)
+        yield {"trial": trial, "update": history["update"], "loss": history["loss"]}
+
+
+def _trajectory(result: ProblemResult) -> Iterator[Columns]:
+    for index, history in _histories(result, "weights_update"):
+        updates = history["weights_update"]
+        weights = history["weights"].transpose(2, 1, 0).reshape(-1, len(updates))
+        columns = {"trial": np.full(len(updates), result.first + index), "update": updates}
+        yield columns | {f"w{j}": values for j, values in enumerate(weights)}
+
+
+_DESCENT_TABLES: dict[str, Callable[[ProblemResult], Iterator[Columns]]] = {
+    "history": _history,
+    "updates": _updates,
+    "trajectory": _trajectory,
+}

@@ -1,0 +1,111 @@
+"""A problem's finding, equations and notes."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.verdicts import remedy
+from regkit.config.values import format_value
+from regkit.errors import counted, listing
+from regkit.models.base import Status
+from regkit.models.delivered import Model
+from regkit.models.neighbors import Neighborhood
+from regkit.models.polynomial.fitted import Polynomial
+
+LONGEST_EQUATION = 10  # terms
+MOST_EQUATIONS = 5
+_NATURAL_FLOORS = {"degree": 0, "lam": 0, "neighbors": 1, "bandwidth": 0}
+
+
+def finding(result: ProblemResult, choice: str) -> str:
+    problem, index, count = result.problem, result.selected, len(result.problem.trials)
+    if index is None:
+        if not result.scores.is_usable.any():
+            return "No trial can be selected: each one diverged or failed."
+        return "With cv=none the trials are only compared. Set cv to select one."
+    if not problem.n_folds:
+        return f"Fitted {choice}, without validation."
+    error = np.sqrt(result.scores.val[index].mean())
+    why = f"has the lowest validation error of {count:,} trials"
+    if problem.case.validation.select == "one_se":
+        why = f"is the simplest of {count:,} trials within one standard error of the best"
+    head = (
+        f"{choice} {why} (RMSE {error:.4g})."
+        if count > 1
+        else f"{choice} has a validation RMSE of {error:.4g}."
+    )
+    verdict = result.verdicts[index]
+    return f"{head} Verdict: {verdict}. {remedy(verdict, result.trial)}"
+
+
+def equations(model: Model) -> Iterator[str]:
+    fitted, targets = model.fitted, model.recipe.targets
+    if not isinstance(fitted, Polynomial):
+        how = "averaged over nearby training rows" if isinstance(fitted, Neighborhood) else "fitted"
+        yield f"{listing(targets, 3)}: {how} by {model.trial.family}"
+        return
+    terms = fitted.basis.terms.names(model.recipe.features)
+    for t, target in enumerate(targets[:MOST_EQUATIONS]):
+        coefficients = fitted.coefficients[:, t]
+        live = 1 + np.flatnonzero(coefficients[1:])
+        largest = np.sort(live[np.argsort(-abs(fitted.weights[live, t]))[:LONGEST_EQUATION]])
+        text = f"{coefficients[0]:.6g}" if coefficients[0] or not len(live) else ""
+        for j in largest:
+            sign = "-" if coefficients[j] < 0 else "+"
+            text += f" {sign} {abs(coefficients[j]):.6g}*{terms[j]}"
+        if more := len(live) - len(largest):
+            text += f" + ... ({counted(more, 'smaller term')})"
+        yield f"{target} = {text.removeprefix(' + ').strip()}"
+    if len(targets) > MOST_EQUATIONS:
+        yield f"... and {counted(len(targets) - MOST_EQUATIONS, 'more target')}"
+
+
+def notes(result: ProblemResult, varied: Sequence[str]) -> list[str]:
+    of_input = *result.problem.dataset.notes, *result.problem.notes
+    return [*of_input, *_on_selection(result, varied), *_on_statuses(result), *result.failures]
+
+
+def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]:
+    if result.selected is None or result.model is None:
+        return
+    trial, fitted = result.trial, result.model.fitted
+    degree = trial.parameters.get("degree")
+    alike = [
+        t for t in result.problem.trials if (t.family, t.penalty) == (trial.family, trial.penalty)
+    ]
+    for name in _NATURAL_FLOORS:
+        if name not in varied or (own := trial.parameters.get(name)) is None:
+            continue
+        values = sorted({t.parameters[name] for t in alike})
+        if len(values) > 1 and own != _NATURAL_FLOORS[name] and degree != 0:
+            for end, way in ((values[0], "smaller"), (values[-1], "larger")):
+                if own == end:
+                    edge = f"{name}={format_value(own)}"
+                    yield f"{edge} is at the edge of the grid. Try {way} values."
+    if isinstance(fitted, Polynomial) and fitted.centres.any() and degree:
+        centred = np.array(result.model.recipe.features)[fitted.centres != 0]
+        yield (
+            f"Centred {listing(centred, 5)} before expansion. The coefficients are still those of"
+            " the raw terms."
+        )
+    if result.scores.status[result.selected] == Status.not_converged:
+        yield "The selected trial is not_converged, so its weights are short of the optimum."
+
+
+def _on_statuses(result: ProblemResult) -> Iterator[str]:
+    counts = Counter(result.scores.status.tolist())
+    descends = any("lr" in trial.parameters for trial in result.problem.trials)
+    longer, slower = "Allow it more iterations.", "Check its settings."
+    if descends:
+        longer = "Raise epochs, or use the next_lr of trials.csv."
+        slower = "Use the next_lr of trials.csv, or lr=auto."
+    advice = {
+        Status.not_converged: f"ended not_converged. {longer}",
+        Status.diverged: f"diverged. {slower}",
+        Status.failed: f"failed. {next(iter(result.cv.reasons.values()), '')}",
+    }
+    for status, words in advice.items():
+        if counts[status]:
+            yield f"{counted(counts[status], 'trial')} {words}"

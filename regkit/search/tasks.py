@@ -1,0 +1,105 @@
+"""What a worker does: fit a task's trials and score them. One trial's error stops no other."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from regkit.errors import one_line
+from regkit.models.base import Status
+from regkit.models.folds import Fold
+from regkit.search.cv_results import FoldResult
+from regkit.search.problem import Problem
+
+Batch = list[int]  # the indices of trials that their family fits together
+_CODES = {status.name: status.value for status in Status}
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Some batches of a problem's trials, on some of its folds."""
+
+    problem: int
+    folds: list[int]
+    batches: list[Batch]
+    seconds: float
+    thread_safe: bool
+    by_shortcut: bool = False  # every fold of leave-one-out from one fit
+
+    @property
+    def fits(self) -> int:
+        return len(self.folds) * sum(map(len, self.batches))
+
+    @property
+    def calls(self) -> int:
+        return len(self.folds) * len(self.batches)
+
+    def run(self, problem: Problem) -> list[FoldResult]:
+        results: list[FoldResult] = []
+        folds = self.folds
+        if self.by_shortcut:
+            results, folds = _leave_one_out(problem, self)
+        for number in folds:
+            fold = cache(partial(problem.fold, number))  # made inside the guard, and only once
+            for batch in self.batches:
+                results += _score_guarded(problem, number, batch, fold)
+        return results
+
+    def parts(self) -> dict[tuple[int, int], "Task"]:
+        trials = (index for batch in self.batches for index in batch)
+        return {(self.problem, index): replace(self, batches=[[index]]) for index in trials}
+
+    def failure(self, problem: Problem, reason: str) -> list[FoldResult]:
+        return [_failure(problem, n, batch, reason) for n in self.folds for batch in self.batches]
+
+
+def _score_guarded(
+    problem: Problem, number: int, batch: Batch, fold: Callable[[], Fold]
+) -> Iterator[FoldResult]:
+    try:
+        yield _score(problem, number, batch, fold())
+    except Exception:
+        # Which trial was it? Each gets another try, sharing nothing.
+        for index in batch:
+            try:
+                alone = problem.fold_alone(number, problem.trials[index])
+                yield _score(problem, number, [index], alone)
+            except Exception as error:
+                yield _failure(problem, number, [index], one_line(error))
+
+
+def _score(problem: Problem, number: int, batch: Batch, fold: Fold) -> FoldResult:
+    trials = [problem.trials[index] for index in batch]
+    fits = problem.family(trials[0]).fit_together(fold, trials)
+    status = [_CODES[word] for word in fits.statuses]
+    if number == problem.refit:
+        details = fits.details()
+        result = FoldResult(batch, number, status, details.errors[:, None], details=details)
+    else:
+        errors = fits.held_errors(fold)[:, None]
+        result = FoldResult(batch, number, status, errors, by_epoch=fits.held_errors_by_epoch())
+    if not np.isfinite(result.errors[np.less(status, Status.diverged.value)].sum()):
+        raise OverflowError("its predictions are NaN, or its errors overflow float64")
+    return result
+
+
+def _failure(problem: Problem, number: int, batch: Batch, reason: str) -> FoldResult:
+    errors = np.full((len(batch), 1, len(problem.dataset.recipe.targets)), np.nan)
+    return FoldResult(batch, number, [Status.failed] * len(batch), errors, reason)
+
+
+def _leave_one_out(problem: Problem, task: Task) -> tuple[list[FoldResult], list[int]]:
+    """All the folds from one fit, and the folds that must be fitted after all."""
+    (batch,) = task.batches
+    trial, weights = problem.trials[batch[0]], problem.dataset.observations.weights
+    order = problem.split.rows(problem.split.whole.fitted)
+    try:
+        fold = problem.fold(problem.refit)
+        errors = problem.family(trial).leave_one_out_residuals(fold, trial, order) ** 2
+    except Exception:
+        return [], task.folds
+    errors = errors if weights is None else errors * weights[order, None]
+    unsure = np.flatnonzero(np.isnan(errors[:, 0])).tolist()
+    result = FoldResult(batch, 0, [Status.ok] * len(batch), np.tile(errors, (len(batch), 1, 1)))
+    return [result], unsure + [number for number in task.folds[-1:] if number == problem.refit]
