@@ -20,7 +20,7 @@ from regkit.support.arrays import Array
 SEARCH_TERMS, FINAL_TERMS = 500, 700
 TERMS_PER_ROW, FEWEST_TERMS = 2, 200  # few rows cannot tell many more terms apart
 # A Gram matrix takes rows × terms² operations, and this many take a few seconds.
-GRAM_OPERATIONS, FEWEST_TERMS_FOR_MANY_ROWS = 1e11, 300
+GRAM_OPERATIONS, FEWEST_TERMS_FOR_MANY_ROWS = 7e10, 250
 
 ROUNDS, PROPOSALS_PER_ROUND = 3, 8
 # The search need not converge while groups still change, as each stage goes on from the last.
