@@ -35,7 +35,7 @@ from regkit.support.arrays import Array
 
 _UNVALIDATED = Validation(test_size=0, cv="none")
 _COLUMN_SETTINGS = (
-    *("features", "categorical", "derived", "weight_kind"),
+    *("features", "categorical", "unpenalized", "derived", "weight_kind"),
     *("lags", "horizon", "time_column", "groups"),
 )
 ROWS_FOR_MEANS = 4_096
@@ -79,6 +79,7 @@ class Regressor(
     solver_params: dict[str, Any] | None = None
     features: Any = None
     categorical: Any = None
+    unpenalized: Any = None
     derived: Any = None
     lags: int | None = None
     horizon: int = 1
@@ -234,6 +235,7 @@ class Regressor(
             solver_params=own or None,
             features=None if recipe.uses_every_column and not recipe.lags else features,
             categorical=list(recipe.categories) or None,
+            unpenalized=list(recipe.unpenalized) or None,
             derived=derived or None,
             lags=recipe.lags,
             horizon=recipe.horizon,

@@ -47,6 +47,9 @@ class Columns:
     categorical: tuple[str, ...] | None = setting(
         None, kinds.NAMES, "Features to read as categories whatever they hold."
     )
+    unpenalized: tuple[str, ...] | None = setting(
+        None, kinds.NAMES, "Features whose own terms no penalty reaches, such as controls."
+    )
     derived: tuple[tuple[str, str], ...] | None = setting(
         None, kinds.FORMULAS, "New columns from arithmetic: {area:'frontage*depth'}."
     )

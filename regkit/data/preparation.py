@@ -15,7 +15,6 @@ from regkit.data.splits import training_rows
 from regkit.data.table import Table
 from regkit.data.timeline import Timeline, find_time_column, order_by_time
 from regkit.errors import RegkitError, counted, listing, suggestion
-from regkit.linalg.kinds import Kinds
 from regkit.linalg.rows import Observations, block_size
 from regkit.support.arrays import Array
 
@@ -162,7 +161,7 @@ class Preparation:
         return Dataset(
             table.name,
             recipe,
-            Observations(x, y, weights, Kinds(x.shape[1]), bool(filled), counts),
+            Observations(x, y, weights, recipe.kinds, bool(filled), counts),
             np.flatnonzero(~unusable) if unusable.any() else None,
             fills,
             groups,

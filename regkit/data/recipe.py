@@ -24,6 +24,7 @@ class Recipe:
     derived: dict[str, str] = field(default_factory=dict)
     categories: dict[str, Category] = field(default_factory=dict)  # by input
     dates: Sequence[str] = ()  # columns that are used as their days since 1970
+    unpenalized: Sequence[str] = ()  # inputs
     lags: int | None = None
     horizon: int = 1
     series: str | None = None  # under lags, the column that tells one series from another
@@ -53,14 +54,16 @@ class Recipe:
 
     @lazy
     def kinds(self) -> Kinds:
-        groups, start = [], 0
-        for name, _ in self._lagged_inputs() if self.categories else ():
+        groups, unpenalized, start = [], list[int](), 0
+        for name, _ in self._lagged_inputs() if self.categories or self.unpenalized else ():
             category = self.categories.get(name)
             stop = start + (len(category.levels) - 1 if category else 1)
             if category and stop > start:
                 groups.append(Indicators(start, stop, tuple(category.counts)))
+            if name in self.unpenalized:
+                unpenalized += range(start, stop)
             start = stop
-        return Kinds(len(self.features), tuple(groups))
+        return Kinds(len(self.features), tuple(groups), tuple(unpenalized))
 
     @property
     def needed(self) -> list[str]:

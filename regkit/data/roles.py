@@ -69,11 +69,16 @@ def assign_roles(table: Table, columns: Columns, every_column: bool = False) -> 
     categorical = declared.intersection(own).union(filter(table.is_text, typed))
     sources = (s for name in names if name not in categorical for s in recipe.sources(name))
     dates = [name for name in sources if isinstance(table.columns.get(name), Dates)]
-    recipe = replace(recipe, inputs=tuple(names), dates=dates, notation=table.notation)
+    unpenalized = find(columns.unpenalized)
+    if others := [name for name in unpenalized if name not in names]:
+        raise RegkitError(f"unpenalized names {listing(others)}, which features does not include.")
+    recipe = replace(
+        recipe, inputs=tuple(names), dates=dates, unpenalized=unpenalized, notation=table.notation
+    )
     doubtful = [
         name
         for name in ([] if every_column else own)
-        if name not in declared and _is_doubtful(table, name, is_chosen)
+        if name not in (*declared, *unpenalized) and _is_doubtful(table, name, is_chosen)
     ]
     return Roles(recipe, frozenset(categorical), doubtful, left_out)
 

@@ -29,6 +29,7 @@ class Indicators(NamedTuple):
 class Kinds:
     width: int
     categories: tuple[Indicators, ...] = ()
+    unpenalized: tuple[int, ...] = ()  # no penalty reaches a term made of these features alone
 
     def __len__(self) -> int:
         return self.width
