@@ -27,7 +27,7 @@ from regkit.linalg.rows import Rows
 from regkit.models.delivered import Model
 from regkit.models.neighbors import Neighborhood
 from regkit.models.polynomial.fitted import Polynomial
-from regkit.models.prediction import predict_table
+from regkit.models.prediction import later_values, predict_table
 from regkit.models.trials import Candidates, candidates_of
 from regkit.search.grid import Case
 from regkit.search.problem import make_problem
@@ -157,8 +157,13 @@ class Regressor(
         return self._shaped(predicted.values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """R², over the rows that have a target and a prediction."""
-        predicted, y = self.predict(X), np.asarray(y, dtype=float)
+        """R², over the rows that have a target and a prediction.
+
+        Under `lags`, each forecast is held to the value that followed in X.
+        """
+        model, predicted, y = self._fitted(), self.predict(X), np.asarray(y, dtype=float)
+        if model.recipe.lags:
+            y = self._shaped(later_values(model, frames.as_trained(self._table(X), model.recipe)))
         known = np.isfinite(np.column_stack([predicted, y])).all(axis=1)
         weights = None if sample_weight is None else np.asarray(sample_weight)[known]
         return float(r2_score(y[known], predicted[known], sample_weight=weights))
@@ -290,9 +295,8 @@ class Regressor(
         table = frames.table_of(
             X if len(columns) == 1 and frames.is_one_dimensional(X) else _two_dimensional(X)
         )
-        if _has_names(X) and (
-            table.columns.keys() >= set(columns) or columns != frames.default_names(len(columns))
-        ):
+        has_them_all = frames.is_frame(X) and table.columns.keys() >= set(columns)
+        if has_them_all or (_has_names(X) and columns != frames.default_names(len(columns))):
             return table
         if len(table.given) != len(columns):
             raise RegkitError(

@@ -1,6 +1,7 @@
 """A table made ready to fit: its matrices, and which of its rows can be used."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,8 @@ class Dataset:
     parts: Array | None  # TRAIN, VAL or TEST for each row, from a split_column
     notes: tuple[str, ...]
     rows_read: int
+    row_numbers: Sequence[int] | Array  # as the user would count them
+    series_overlap: bool  # whether several series run at the same time
 
     @property
     def rows(self) -> Array:

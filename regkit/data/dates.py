@@ -19,12 +19,17 @@ _MONTH = (
 )
 _TIME = r"(?:(?:T|,? )\d\d?(?:[:.]?\d\d){0,2}(?:[.,]\d+)? ?(?:[AP]M)? ?(?:Z|UTC|GMT|[-+][\d:]+)?)?"
 _YEAR_LAST = re.compile(rf"({_DAY})([-/.])({_DAY})\2(?:\d\d){{1,2}}\b")
-_MONTH_AND_SHORT_YEAR = re.compile(rf"{_MONTH}-\d\d", re.IGNORECASE)  # a spreadsheet's Jan-24
+_SHORT_YEAR = re.compile(  # as in 1/2/24, 1-Feb-24, Feb 1, 24 and a spreadsheet's Feb-24
+    rf"^((?:[a-z]+, )?(?:\d\d?[-/. ](?:\d\d?[-/.]|{_MONTH}[- ,]+)|{_MONTH}(?:-| \d\d?,? )))"
+    r"(\d\d)\b",
+    re.IGNORECASE,
+)
+LATEST_SHORT_YEAR = 2049
 _DATE = re.compile(
     rf"(?:\d{{4}}[-/.]{_MONTH_NUMBER}[-/.]{_DAY}|{_YEAR_LAST.pattern}|\d{{8}}(?=T)"
     rf"|(?:[a-z]{{3,9}}, )?(?:{_DAY}[- ]{_MONTH}[- ,]+|{_MONTH} {_DAY},? )(?:\d\d){{1,2}}){_TIME}"
-    rf"|\d{{4}}[-/]{_MONTH_NUMBER}|{_MONTH_NUMBER}/\d{{4}}|{_MONTH}[- ]\d{{4}}|\d{{4}}-?Q[1-4]"
-    rf"|{_MONTH_AND_SHORT_YEAR.pattern}",
+    rf"|\d{{4}}[-/M]{_MONTH_NUMBER}|{_MONTH_NUMBER}/\d{{4}}|{_MONTH}(?:[- ]\d\d|-)\d\d"
+    rf"|\d{{4}}[- ]{_MONTH}|\d{{4}}[- ]?Q[1-4]|Q[1-4][- ]\d{{4}}",
     re.IGNORECASE,
 )
 _CLOCK = re.compile(r"(\d\d?)(?::|\.(?=\d\d\.))([0-5]\d)(?:[:.]([0-5]\d))? ?([AP]M)?", re.I)
@@ -108,13 +113,27 @@ def has_even_steps(times: Array) -> bool:
 def _parse(values: list[str], day_first: bool) -> Array:
     import pandas as pd
 
-    cells, form = pd.Series(values, dtype=object), "mixed"
-    if all(map(_MONTH_AND_SHORT_YEAR.fullmatch, values)):
-        cells, form = cells.str[:3] + cells.str[-3:], "%b-%y"
+    cells = pd.Series(_with_full_years(values), dtype=object)
+    cells = cells.str.replace(r"^(Q\d)[- ](\d{4})$", r"\2\1", regex=True)
+    cells = cells.str.replace(r"^(\d{4})(?: (?=Q)|M(?=\d))", r"\1-", regex=True)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas remarks on cells that it leaves as NaT
-        instants = pd.to_datetime(cells, format=form, dayfirst=day_first, errors="coerce", utc=True)
+        instants = pd.to_datetime(
+            cells, format="mixed", dayfirst=day_first, errors="coerce", utc=True
+        )
     return np.nan_to_num(days_since_1970(instants.dt.tz_localize(None).to_numpy()), nan=np.inf)
+
+
+def _with_full_years(values: list[str]) -> list[str]:
+    """Short years take the centuries that put them closest together: 58 to 01 is 1958 to 2001."""
+    years = sorted({int(match[2]) for match in map(_SHORT_YEAR.match, values) if match})
+    if not years:
+        return values
+    last = years[int(np.argmax(np.diff([*years, years[0] + 100])))]  # before the longest break
+    latest = LATEST_SHORT_YEAR - (LATEST_SHORT_YEAR - last) % 100
+    return [
+        _SHORT_YEAR.sub(lambda m: f"{m[1]}{latest - (last - int(m[2])) % 100}", v) for v in values
+    ]
 
 
 def _share_of_day(text: str) -> float:

@@ -7,7 +7,7 @@ import numpy as np
 
 from regkit.config import limits
 from regkit.config.schema import Columns, Validation
-from regkit.data.columns import GAP, Labels
+from regkit.data.columns import GAP, Dates, Labels
 from regkit.data.dataset import TEST, TRAIN, VAL, Dataset
 from regkit.data.recipe import Recipe
 from regkit.data.roles import Roles, assign_roles, useless_columns
@@ -76,6 +76,10 @@ class Preparation:
                 raise RegkitError("time_column orders the rows only under lags or split=time.")
             return None
         if (name := find_time_column(table, columns.time_column)) is None:
+            self.notes.append(
+                f"{table.name} has no dates, so its first row counts as the oldest. To order the"
+                " rows by a column, set time_column."
+            )
             return None
         timeline = order_by_time(
             table,
@@ -92,7 +96,11 @@ class Preparation:
         left_out = self.roles.left_out | useless
         inputs = tuple(name for name in recipe.inputs if name not in useless)
         used = {source for name in (*inputs, *recipe.outputs) for source in recipe.sources(name)}
-        recipe = replace(recipe, inputs=inputs, uses_every_column=used.issuperset(table.given))
+        as_they_are = {*inputs, *(s for name in recipe.outputs for s in recipe.sources(name))}
+        recipe = replace(recipe, inputs=inputs, uses_every_column=as_they_are >= {*table.given})
+        columns = (table.columns[name] for name in recipe.dates)
+        orders = (column.day_first for column in columns if isinstance(column, Dates))
+        recipe = replace(recipe, day_first=next((o for o in orders if o is not None), None))
         if timeline:
             left_out.pop(timeline.column, None)
             recipe = replace(recipe, time=timeline.column, day_first=timeline.day_first)
@@ -168,6 +176,8 @@ class Preparation:
             parts,
             tuple(notes),
             self.rows_read,
+            table.row_numbers,
+            bool(self.timeline and self.timeline.series_overlap),
         )
 
 

@@ -40,10 +40,17 @@ def size(spans: Spans) -> int:
     return sum(stop - start for start, stop in spans)
 
 
+def asked_way(validation: Validation) -> str:
+    """`split`; scikit-learn's splitter for time asks for the latest rows as the test set too."""
+    is_in_time = validation.split == "auto" and type(validation.cv).__name__ == "TimeSeriesSplit"
+    return "time" if is_in_time else validation.split
+
+
 def way_of(dataset: Dataset, validation: Validation) -> str:
-    if validation.split != "auto":
-        return validation.split
-    return "time" if dataset.recipe.lags else "shuffle"
+    if (way := asked_way(validation)) != "auto":
+        return way
+    # Among series that run side by side none is earlier, so each gets its turn to be held out.
+    return "time" if dataset.recipe.lags and not dataset.series_overlap else "shuffle"
 
 
 def make_split(dataset: Dataset, validation: Validation) -> Split:

@@ -1,5 +1,6 @@
 """Rows in the order of time, which `lags` and `split=time` rely on."""
 
+import re
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +11,8 @@ from regkit.data.table import Table
 from regkit.errors import RegkitError, counted, listing
 from regkit.support.arrays import Array
 
+_TIME_WORD = re.compile("years?|yr|date|time|period|month|week|day|quarter", re.IGNORECASE)
+
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
@@ -18,6 +21,7 @@ class Timeline:
     column: str
     day_first: bool | None
     order: Array
+    series_overlap: bool  # whether several series run at the same time
     notes: list[str] = field(default_factory=list)
 
 
@@ -34,7 +38,14 @@ def find_time_column(table: Table, named: str | None) -> str | None:
                 f"The date columns {listing(dated)} of {table.name} put its rows in different"
                 " orders. Choose one with time_column=NAME."
             )
-    return next(iter(dated), None)
+    return next(iter(dated or _counting_time(table)), None)
+
+
+def _counting_time(table: Table) -> list[str]:
+    """Columns of numbers that are named like time, and only rise or only fall."""
+    named = (name for name in table.columns if _TIME_WORD.fullmatch(name))
+    steps = {n: np.diff(c) for n in named if isinstance(c := table.columns[n], np.ndarray)}
+    return [name for name, own in steps.items() if (own > 0).all() or (own < 0).all()]
 
 
 def order_by_time(
@@ -49,7 +60,7 @@ def order_by_time(
     """Sort the rows by the column `name`: all together, or one series after another."""
     dates = as_dates(table.columns[name], day_first)
     times = table.days(name, dates, only_order=True) if dates else table.numbers(name)
-    if dates and not dates.is_clock:
+    if dates and not dates.is_clock and not np.nan_to_num(times % 1).any():
         times = times + _time_of_day(table)
     rows = np.flatnonzero(~np.isnan(times))
     notes = []
@@ -57,14 +68,12 @@ def order_by_time(
         notes.append(f"Left out {counted(undated, 'row')} with no '{name}'.")
     codes = table.labels(table.find(series)).codes if series else np.zeros(len(table), dtype=int)
     steps = _steps(times, codes, rows[np.argsort(codes[rows], kind="stable")])
-    is_sorted, is_reversed = (steps >= 0).all(), (steps <= 0).all() and (steps < 0).any()
-    if is_reversed:
-        rows = rows[::-1]  # so that rows of one date are reversed too
+    is_sorted = (steps >= 0).all()
     order = rows[np.argsort(times[rows], kind="stable")]
     by_series = order[np.argsort(_first_appearance(codes[order]), kind="stable")]
 
     steps = _steps(times, codes, by_series)
-    if lagged and (steps == 0).any() and not (is_sorted or is_reversed):
+    if lagged and (steps == 0).any() and not is_sorted:
         raise RegkitError(
             f"Rows of {table.name} share a '{name}', so their order in the series is unknown. If"
             " there are several series, name their column with groups=NAME; else give time_column"
@@ -76,14 +85,19 @@ def order_by_time(
             f"{' days' if dates else ''}. Lags count rows, not time."
         )
     read_as = dates.day_first if dates else None
-    return Timeline(name, read_as, by_series if series_by_series else order, notes)
+    overlap = bool((np.diff(times[by_series]) < 0).any())
+    return Timeline(name, read_as, by_series if series_by_series else order, overlap, notes)
 
 
 def _time_of_day(table: Table) -> Array | float:
     """From a column of its own, if the table has exactly one."""
-    columns = table.columns.items()
-    clocks = [(name, own) for name, own in columns if isinstance(own, Dates) and own.is_clock]
-    return np.nan_to_num(table.days(*clocks[0])) if len(clocks) == 1 else 0.0
+    found = []
+    for name, column in table.columns.items():
+        if isinstance(column, Dates) and column.is_clock:
+            found.append(table.days(name, column))
+        elif name.lower() in ("hour", "hr") and isinstance(column, np.ndarray):
+            found += [] if ((column < 0) | (column > 24)).any() else [column / 24]
+    return np.nan_to_num(found[0]) if len(found) == 1 else 0.0
 
 
 def _steps(times: Array, series: Array, rows: Array) -> Array:

@@ -27,7 +27,7 @@ from regkit.support.arrays import Array
 from regkit.support.text import tidy
 
 # With more candidates, detection garbles short Western files.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 SAMPLE_BYTES = 2**20
 # Not a whole number so long that float64 would round it: that is an identifier.
 _PLAIN_NUMBER = re.compile(r"[-+]?(?!\d{16,}$)(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|")
@@ -74,7 +74,7 @@ def _detect_encoding(sample: bytes, reading: Reading) -> str:
             f"{reading.name} is not text in UTF-8, UTF-16 or Windows-1252. Name its encoding with"
             " dataset.encoding=NAME, or save it as CSV in UTF-8, xlsx or Parquet."
         )
-    return found.removesuffix("-sig")
+    return "utf-8" if found in ("ascii", "utf-8-sig") else found
 
 
 def _read_text(opened: Callable[[], Any], head: bytes, encoding: str, reading: Reading) -> Table:

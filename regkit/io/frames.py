@@ -161,10 +161,15 @@ def _from_arrow(data: Any, name: str, prefix: str) -> Table:
 
     from regkit.io.arrow import table_of_arrow
 
-    if is_frame(data):
+    try:
+        if not is_frame(data):
+            column = data if isinstance(data, pa.Array) else pa.chunked_array(data)
+            data = {getattr(data, "name", None) or prefix: column}
         return table_of_arrow(pa.table(data), name)
-    column = data if isinstance(data, pa.Array) else pa.chunked_array(data)
-    return table_of_arrow(pa.table({getattr(data, "name", None) or prefix: column}), name)
+    except pa.ArrowException as error:
+        raise RegkitError(
+            f"{name} has a type that Arrow cannot read ({error}). Cast it to a number or text."
+        ) from None
 
 
 def _from_matrix(matrix: Array, name: str, names: list[str]) -> Table:

@@ -18,6 +18,8 @@ MOST_SUMMARY_ROWS = 3  # such as a total, a mean and a grand total
 # 1 + 2 = 3 happens by chance. The less a row's label gives it away, the more cells it must sum.
 CELLS_SUMMED_IF_MARKED, CELLS_SUMMED_IF_NAMED, CELLS_SUMMED_IF_PLAIN = 2, 3, 8
 _SUM_WORD = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
+MOST_LABELS_SEARCHED = 100_000  # a column with more holds numbers or identifiers
+_SUBTOTAL = re.compile(r"^(sub-? ?)?total\b|\btotal$", re.IGNORECASE)
 _MEAN_WORD = re.compile(r"(average|mean|avg\.?):?", re.IGNORECASE)
 _SENTENCE = re.compile(r":|^[*#]|( .+){3}")
 
@@ -30,8 +32,8 @@ def trim(table: Table, reading: Reading) -> Table:
     for name in columns:
         has_cells |= filled[name]
     keep = has_cells & ~_repeats_header(table)
-    if len(columns) > 1:
-        for row, what in _footer(table, np.flatnonzero(keep), reading):
+    for find in (_subtotals, _footer) if len(columns) > 1 else ():
+        for row, what in find(table, np.flatnonzero(keep), reading):
             keep[row] = False
             table.notes.append(f"Left out row {table.row_numbers[row]} of {table.name}: {what}.")
     # An empty row is a gap in a lone column's series, and keeps its place among predictions.
@@ -54,6 +56,33 @@ def _repeats_header(table: Table) -> Array:
             return np.zeros(len(table), dtype=bool)
         repeats &= column.codes == column.values.index(name)
     return repeats
+
+
+def _subtotals(table: Table, rows: Array, reading: Reading) -> list[tuple[int, str]]:
+    """Rows that are labelled as totals, and that sum the rows before them, after them or all."""
+    is_labelled = np.zeros(len(table), dtype=bool)
+    for name, column in table.columns.items():
+        if isinstance(column, Labels) and len(column.values) <= MOST_LABELS_SEARCHED:
+            known = reading.levels.get(match_name(name, reading.levels) or "", ())
+            words = [bool(_SUBTOTAL.search(text)) and text not in known for text in column.values]
+            is_labelled |= column.by_row(np.array(words, dtype=bool), False)
+    if not len(labelled := np.flatnonzero(is_labelled[rows])):
+        return []
+    numbers = np.column_stack([_numbers(table, name)[rows] for name in table.columns])
+    blocks = np.split(np.where(is_labelled[rows, None], np.nan, numbers), labelled)
+    sums = np.array([np.nansum(block, axis=0) for block in blocks])
+    cells_summed = np.array([np.count_nonzero(np.nan_to_num(block), axis=0) for block in blocks])
+    found = []
+    for index, position in enumerate(labelled):
+        own = numbers[position]
+        for part in (slice(index, index + 1), slice(index + 1, index + 2), slice(None)):
+            summed = cells_summed[part].sum(axis=0)
+            agrees = np.isclose(sums[part].sum(axis=0), own, rtol=1e-6) & (summed > 1)
+            mostly = 2 * agrees.sum() >= np.isfinite(own).sum()
+            if mostly and summed[agrees].sum() >= CELLS_SUMMED_IF_NAMED:
+                found.append((rows[position], "a summary of the other rows"))
+                break
+    return found
 
 
 def _footer(table: Table, rows: Array, reading: Reading) -> list[tuple[int, str]]:

@@ -36,10 +36,15 @@ def predict_table(model: Model, table: Table) -> Predictions:
             gaps &= ~np.isnan(recipe.shift(ordered, np.zeros((len(x), 1)), 1 - recipe.lags))
         x = np.where(gaps, model.fill, x)
         filled = int(np.count_nonzero(gaps.any(axis=1) & np.isfinite(x).all(axis=1)))
-    if order is not None:
-        in_time, x = x, np.full((len(table), x.shape[1]), np.nan)
-        x[order] = in_time
+    x = _in_tables_order(x, order, table)
     return Predictions(model.predict(x), x, filled, [*warnings, *recipe.unseen_levels(table)])
+
+
+def later_values(model: Model, table: Table) -> Array:
+    """Under lags, what came true of each row's forecast; NaN past the end of its series."""
+    order, _ = _order_of_series(model.recipe, table)
+    ordered = table if order is None else table.take(order)
+    return _in_tables_order(model.recipe.y(ordered), order, table)
 
 
 def remarks(model: Model, table: Table, predicted: Predictions) -> Iterator[str]:
@@ -86,3 +91,11 @@ def _order_of_series(recipe: Recipe, table: Table) -> tuple[Array | None, list[s
         table, name, lagged=True, series=recipe.series, day_first=recipe.day_first
     )
     return timeline.order, timeline.notes
+
+
+def _in_tables_order(values: Array, order: Array | None, table: Table) -> Array:
+    if order is None:
+        return values
+    restored = np.full((len(table), values.shape[1]), np.nan)
+    restored[order] = values
+    return restored

@@ -102,7 +102,9 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
 def _columns_by_type(recipe: Recipe) -> dict[str, list[str]]:
     dates = [*recipe.dates, *([recipe.time] if recipe.time else [])]
     found = {
-        "numbers": [n for n in recipe.inputs if n not in recipe.categories and n not in dates],
+        "numbers": [
+            n for n in recipe.inputs if n not in recipe.categories and n not in recipe.dates
+        ],
         "categories": [
             f"{name} ({counted(len(category.levels), 'level')})"
             for name, category in recipe.categories.items()

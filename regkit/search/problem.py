@@ -12,7 +12,7 @@ from regkit.config.schema import Columns, Source
 from regkit.config.trial import Trial
 from regkit.data.dataset import Dataset
 from regkit.data.preparation import Preparation
-from regkit.data.splits import Split, make_split, outer_splits, size
+from regkit.data.splits import Split, asked_way, make_split, outer_splits, size
 from regkit.data.table import Table
 from regkit.errors import RegkitError
 from regkit.io.generators import generate
@@ -67,7 +67,7 @@ def prepare_problems(
     for case in cases:
         is_generated = given is None and not case.source.path
         seed = case.validation.seed if is_generated else 0
-        preparation = preparation_of(case.source, seed, case.columns, case.validation.split)
+        preparation = preparation_of(case.source, seed, case.columns, asked_way(case.validation))
         dataset = preparation.dataset(case.validation)
         split = make_split(dataset, case.validation)
         problem = make_problem(case, dataset, split, n_jobs)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from helpers import QUICK
 from numpy.testing import assert_allclose
+from sklearn.model_selection import TimeSeriesSplit
 from tables import everywhere, predictions, swept, tracked, written
 
 import regkit
@@ -95,3 +96,52 @@ def test_what_leaves_the_order_open_is_refused_with_the_setting_that_settles_it(
 def test_a_column_of_numbers_can_be_the_time():
     years = DOUBLING.assign(date=np.arange(1990, 2010))[::-1]
     assert_allclose(swept(years, *LAGGED, "time_column=date").best.coef_, [2])
+
+
+@pytest.mark.parametrize("form", ["%m/%d/%y", "%d-%b-%y", "%b-%y", "%Y %b", "%YM%m", "%Y-%b"])
+def test_a_series_across_the_century_keeps_its_order(form):
+    years = pd.date_range("1958-01-01", periods=20, freq="3YS").strftime(form)
+    assert_allclose(swept(DOUBLING.assign(date=years)[::-1], *LAGGED).best.coef_, [2])
+
+
+@pytest.mark.parametrize("form", ["%Y Q%q", "Q%q %Y", "%YQ%q"])
+def test_quarters_order_the_rows(form):
+    quarters = pd.period_range("2003Q2", periods=20, freq="Q").strftime(form)
+    assert_allclose(swept(DOUBLING.assign(date=quarters)[::-1], *LAGGED).best.coef_, [2])
+
+
+def test_falling_years_are_time_and_a_file_without_any_is_said_to_be_taken_in_order():
+    result = swept(DOUBLING[["v"]].assign(YEAR=np.arange(1990, 2010))[::-1], *LAGGED)
+    assert_allclose(result.best.coef_, [2])
+    assert "counts as the oldest" not in repr(result)
+    assert "counts as the oldest" in repr(swept(DOUBLING[["v"]], *LAGGED))
+
+
+def test_rows_of_one_day_are_ordered_by_their_hour_and_never_by_a_guess(refusal):
+    table = DOUBLING.assign(date=DAYS[:4].repeat(5), Hour=[*range(5)] * 4)
+    table = table.sort_values("date", ascending=False, kind="stable")
+    assert_allclose(swept(table, *LAGGED).best.coef_, [2])
+    assert "share a 'date'" in refusal(f"dataset={written(table.drop(columns='Hour'))}", *LAGGED)
+
+
+def test_every_series_that_runs_beside_the_others_is_validated():
+    noise = np.random.default_rng(0).normal(size=(5, 20)) * [[100], [1], [1], [1], [1]]
+    panel = pd.concat(DOUBLING.assign(g=g, v=values) for g, values in enumerate(noise))
+    assert swept(panel, *LAGGED, "groups=g", "test_size=0").trials.val_rmse[0] > 30
+
+
+def test_scikit_learns_splitter_for_time_keeps_the_latest_rows_for_the_test():
+    x, y = np.arange(50.0)[:, None], np.r_[np.zeros(40), np.full(10, 9.0)]
+    assert regkit.sweep(x, y, cv=TimeSeriesSplit(3)).trials.test_rmse[0] == pytest.approx(9)
+
+
+def test_a_forecast_is_scored_against_what_followed():
+    series = pd.DataFrame({"v": np.random.default_rng(0).normal(size=200).cumsum()})
+    model = regkit.Regressor(lags=2).fit(series, series.v)
+    assert model.score(series, series.v) == pytest.approx(model.statistics_["r2"])
+
+
+def test_predict_reads_a_date_feature_as_training_did(cli):
+    table = DOUBLING.assign(date=DAYS.strftime("%d/%m/%Y"), v=np.arange(20.0))
+    result = tracked(table, "target=v", "features=[date]")
+    assert_allclose(everywhere(cli, result, pd.DataFrame({"date": ["02/01/2015"]})), 13)

@@ -8,7 +8,7 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from helpers import QUICK, all_coefficients
+from helpers import QUICK, ROOT, all_coefficients
 from numpy.testing import assert_allclose
 from tables import TINY, predictions, swept, written
 
@@ -200,3 +200,19 @@ def test_other_formats_are_refused_for_the_true_reason(refusal, content, words):
 
 def test_a_setting_that_does_not_apply_to_the_format_is_not_ignored_in_silence():
     assert "dataset.sheet does not apply" in repr(swept(LINE, "target=y", "dataset.sheet=a"))
+
+
+def test_subtotals_and_a_leading_total_are_left_out():
+    table = LINE.assign(k=list("ab") * 6)
+
+    def total(rows, label):
+        return pd.DataFrame({"t": [rows.t.sum()], "y": rows.y.sum(), "k": label})
+
+    parts = table[:5], total(table[:5], "Subtotal"), table[5:], total(table[5:], "North Total")
+    for rows in ([*parts, total(table, "Grand Total")], [total(table, "Total"), table]):
+        assert swept(pd.concat(rows), "target=y").problems[0].rows["used"] == 12
+    assert swept(LINE.assign(k=["Total", "Shell"] * 6), "target=y").problems[0].rows["used"] == 12
+
+
+def test_plain_ascii_gets_no_note_on_its_encoding():
+    assert "Read " not in repr(swept((ROOT / "docs" / "houses.csv").read_bytes(), "target=price"))

@@ -128,3 +128,14 @@ def test_the_mlflow_model_takes_integers_for_decimals_and_categories_for_text():
     new = pd.DataFrame({"a": [20], "b": [2.5], "k": pd.Categorical(["q"])})
     expected = result.best.predict(new.astype({"a": float, "k": str}))
     assert_allclose(mlflow_model().predict(new).y, expected)
+
+
+def test_columns_with_numbers_as_names_are_matched_by_name():
+    x = FRAME[["a", "b"]].set_axis([0, 1], axis=1)
+    model = Regressor().fit(x, FRAME.y)
+    assert_allclose(model.predict(x[[1, 0]]), model.predict(x))
+
+
+def test_a_type_that_arrow_lacks_is_refused():
+    with pytest.raises(RegkitError, match="Cast it"):
+        Regressor().fit(pl.DataFrame({"a": pl.Series([1, 2], dtype=pl.Int128)}), [1, 2])
