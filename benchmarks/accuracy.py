@@ -22,6 +22,8 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.model_selection import ShuffleSplit
 from threadpoolctl import threadpool_limits
 
+from regkit import Regressor
+
 SPLITS = ShuffleSplit(3, test_size=0.25, random_state=1)
 
 # Fits the training features and target, and predicts for the test features.
@@ -30,29 +32,7 @@ Scores = list[list[float]]  # each split's test MSE and CPU seconds
 
 
 def regkit(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:
-    from regkit.linalg.rows import Observations, Rows
-    from regkit.splines import fit_splines
-
-    x, x_test, categories = encode(train, test)
-    [fit] = fit_splines(Rows.at(Observations(x, y[:, None], None, None)), categories, lams=[None])
-    return fit.predict(x_test)[:, 0]
-
-
-def encode(train: pd.DataFrame, test: pd.DataFrame) -> tuple[np.ndarray, np.ndarray, list[slice]]:
-    """Text columns as indicators. A level that training lacks gets each level's share."""
-    columns, categories, width = [], [], 0
-    for name in train:
-        values = np.concatenate([train[name].to_numpy(), test[name].to_numpy()])[:, None]
-        if train[name].dtype == "category":
-            levels = np.unique(values[: len(train)])
-            indicators = (values == levels).astype(float)
-            indicators[~indicators.any(axis=1)] = indicators[: len(train)].mean(axis=0)
-            values = indicators[:, 1:]
-            categories.append(slice(width, width + values.shape[1]))
-        columns.append(values)
-        width += values.shape[1]
-    x = np.hstack(columns, dtype=float)
-    return x[: len(train)], x[len(train) :], categories
+    return Regressor(basis="spline").fit(train, y).predict(test)
 
 
 def boosting(train: pd.DataFrame, y: np.ndarray, test: pd.DataFrame) -> np.ndarray:

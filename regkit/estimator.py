@@ -35,7 +35,7 @@ from regkit.support.arrays import Array
 
 _UNVALIDATED = Validation(test_size=0, cv="none")
 _COLUMN_SETTINGS = (
-    *("features", "categorical", "unpenalized", "derived", "weight_kind"),
+    *("features", "categorical", "unpenalized", "derived", "dates", "weight_kind"),
     *("lags", "horizon", "time_column", "groups"),
 )
 ROWS_FOR_MEANS = 4_096
@@ -81,6 +81,7 @@ class Regressor(
     categorical: Any = None
     unpenalized: Any = None
     derived: Any = None
+    dates: str = "skip"
     lags: int | None = None
     horizon: int = 1
     time_column: str | None = None
@@ -199,9 +200,9 @@ class Regressor(
     def terms_(self) -> list[str]:
         """The names of the terms, such as `x`, `x^2` and `a*b`; none unless it is a polynomial."""
         model = self._fitted()
-        if not isinstance(model.fitted, Polynomial):
+        if not isinstance(core := model.fitted.core, Polynomial):
             return []
-        return model.fitted.basis.terms.names(model.recipe.features)[1:]
+        return core.basis.terms.names(model.recipe.features)[1:]
 
     @property
     def status_(self) -> str:
@@ -229,17 +230,19 @@ class Regressor(
     def _of(cls, model: Model, columns: list[str] | None, flat: bool) -> Self:
         """A fitted estimator whose parameters would give the same model again."""
         recipe, columns = model.recipe, columns or model.recipe.needed
-        derived = {
-            name: text for name, text in recipe.derived.items() if name not in recipe.outputs
-        }
-        features = [name for name in recipe.inputs if name not in (*derived, *recipe.outputs)]
+        derived = {n: text for n, text in recipe.derived.items() if n not in recipe.outputs}
+        features = [n for n in recipe.inputs if n not in (*recipe.outputs, *recipe.calendar)]
+        features += [own for own, _ in recipe.calendar.values() if own not in features]
         parameters = model.trial.parameters
         own = {name.partition(".")[2]: value for name, value in parameters.items() if "." in name}
         regressor = cls(
             **{n: v for n, v in parameters.items() if n in PARAMETERS} | {"solver": model.solver},
             solver_params=own or None,
-            features=None if recipe.uses_every_column and not recipe.lags else features,
-            categorical=list(recipe.categories) or None,
+            features=None
+            if recipe.uses_every_column and not recipe.lags
+            else list(dict.fromkeys(features)),
+            dates="calendar" if recipe.calendar else "skip",
+            categorical=[name for name in recipe.categories if name not in recipe.calendar] or None,
             unpenalized=list(recipe.unpenalized) or None,
             derived=derived or None,
             lags=recipe.lags,
@@ -282,8 +285,8 @@ class Regressor(
         return self._model
 
     def _polynomial(self) -> Polynomial:
-        if not isinstance(fitted := self._fitted().fitted, Polynomial):
-            raise AttributeError(f"solver={self.solver} has no coefficients.")
+        if not isinstance(fitted := self._fitted().fitted.core, Polynomial):
+            raise AttributeError("Only a polynomial has coefficients.")
         return fitted
 
     def _shaped(self, values: Array) -> Array:

@@ -75,6 +75,7 @@ def register(*additions: Solver | ModelFamily | Generator | Figure) -> None:
 _BUILT_IN: dict[type, set[str]] = {
     Solver: {
         "auto",
+        "spline",
         *(name for name, family in registered_families().items() if family.thread_safe),
     },
     Generator: set(GENERATORS),

@@ -13,6 +13,7 @@ from regkit.analysis.verdicts import misses_structure, verdicts
 from regkit.linalg.rows import Rows, block_size
 from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel, predict
 from regkit.models.delivered import Model
+from regkit.models.folds import TrainingSet
 from regkit.models.intervals import Residuals
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array, r_squared, variance, weighted_squares
@@ -59,7 +60,8 @@ def plan_delivery(result: ProblemResult) -> list[Analysis]:
     if (index := result.selected) is None or result.scored is None:
         return []
     jobs = [result.analysis(partial(_deliver, index=index, scored=result.scored), [index])]
-    if (n_folds := result.problem.n_folds) and not _has_single_row_folds(result.problem):
+    n_folds, is_known = result.problem.n_folds, _known_residuals(result) is not None
+    if n_folds and not is_known:
         for folds in np.array_split(np.arange(n_folds), min(n_folds, MOST_RESIDUAL_JOBS)):
             job = partial(_held_residuals, index=index, folds=folds.tolist())
             jobs.append(result.analysis(job, [index], fits=len(folds)))
@@ -71,10 +73,8 @@ def with_delivery(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResu
         return result
     if failure := next((each for each in outcomes if isinstance(each, Failure)), None):
         return replace(result, failures=[f"The selected trial failed afterwards: {failure.reason}"])
-    (model, *residuals), problem = outcomes, result.problem
-    if problem.n_folds and not residuals:  # each fold's error is one row's squared residual
-        weights = [[problem.training.rows(fold.held).weight] for fold in problem.split.folds]
-        residuals = [np.sqrt(result.cv.errors[result.selected, :-1] / weights)]
+    model, *residuals = outcomes
+    residuals = residuals or _known_residuals(result) or []
     if residuals:
         model = replace(model, residuals=Residuals.of(np.concatenate(residuals)))
     return replace(result, model=model)
@@ -118,13 +118,16 @@ def _evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evalua
 
 
 def _deliver(problem: Problem, index: int, scored: FittedModel) -> Model:
-    trial = problem.trials[index]
-    fold, solver = (
-        problem.fold(problem.refit, [trial]),
-        problem.case.candidates.choices[trial.family],
-    )
-    fitted = problem.family(trial).deliver(fold, trial, scored)
-    model = Model.of(fitted, trial, solver, problem.dataset, fold).with_statistics(fold.rows)
+    trial, dataset = problem.trials[index], problem.everything or problem.dataset
+    family, fold = problem.family(trial), problem.fold(problem.refit, [trial])
+    if problem.everything:
+        rows, training = Rows.at(dataset.observations, dataset.usable), problem.training
+        fold = TrainingSet.of(rows, [trial], training.seed, training.n_jobs).fold()
+    fitted = family.deliver(fold, trial, None if problem.everything else scored)
+    if problem.everything and fitted.status == "diverged":
+        raise ArithmeticError("it diverged when it was refitted to all the rows")
+    solver = problem.case.candidates.choices[trial.family]
+    model = Model.of(fitted, trial, solver, dataset, fold).with_statistics(fold.rows)
     blocks = fold.rows.blocks(8 * block_size(len(problem.shape.kinds)))
     ends = np.array([(x.min(axis=0), x.max(axis=0)) for x, _, _ in blocks])
     return replace(model, ranges=np.array([ends[:, 0].min(axis=0), ends[:, 1].max(axis=0)]))
@@ -139,5 +142,15 @@ def _held_residuals(problem: Problem, index: int, folds: list[int]) -> Array:
     return np.concatenate(parts)
 
 
-def _has_single_row_folds(problem: Problem) -> bool:
-    return all(len(problem.training.rows(fold.held)) == 1 for fold in problem.split.folds)
+def _known_residuals(result: ProblemResult) -> list[Array] | None:
+    """The selected trial's out-of-fold residuals, or their sizes, if they need no more fits."""
+    problem, index = result.problem, result.selected
+    if index is None or not problem.n_folds:
+        return None
+    if len(kept := result.cv.residuals.get(index, {})) == problem.n_folds:
+        return [kept[fold] for fold in range(problem.n_folds)]
+    held = [problem.training.rows(fold.held) for fold in problem.split.folds]
+    if any(len(rows) > 1 for rows in held):
+        return None
+    # Each fold's error is one row's squared residual.
+    return [np.sqrt(result.cv.errors[index, :-1] / [[rows.weight] for rows in held])]

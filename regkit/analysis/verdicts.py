@@ -42,7 +42,8 @@ def misses_structure(
     """Whether higher powers of the features explain more of the residuals than chance would."""
     degrees = [trial.parameters.get("degree", -1) for trial in problem.trials]
     # Only at the top of the grid can the other trials not tell whether more capacity helps.
-    if not problem.n_folds or (degree := degrees[index]) < max(0, *degrees):
+    has_rival = any("knots" in trial.parameters for trial in problem.trials)
+    if not problem.n_folds or has_rival or (degree := degrees[index]) < max(0, *degrees):
         return False
     x, y, _ = rows.sample(PROBED_ROWS)
     residuals = y - predict(x)
@@ -66,6 +67,8 @@ def remedy(verdict: str | None, trial: Trial) -> str | None:
     more, less = "a more flexible model", "a less flexible model"
     if "degree" in trial.parameters:
         more, less = "raise degree", "more λ (raise lam) or a lower degree"
+    elif "knots" in trial.parameters:
+        more, less = "leave lam unset, or lower it", "a smoother curve (raise lam) or fewer pairs"
     elif "metric" in trial.parameters:
         more, less = "fewer neighbours", "a wider neighbourhood"
     if verdict == "underfit":

@@ -24,14 +24,28 @@ class ModelParameters:
         "normal, cd, gd, minibatch, sgd, knn, kernel, boosting, forest, a file in solver/, or a"
         " regressor's class path. auto is normal, or cd under an L1 penalty.",
     )
+    basis: str = setting(
+        "polynomial",
+        choice("polynomial", "spline"),
+        "spline is a smooth curve for each feature, and surfaces for some pairs.",
+    )
     degree: int = setting(1, integer(0, 60), "Polynomial degree; 0 is the intercept alone.")
+    knots: Any = setting("auto", integer(2, 200).otherwise("auto"), "The most knots of a spline.")
+    pairs: Any = setting(
+        "auto", integer(0).otherwise("auto"), "The most interactions of splines; 0 is additive."
+    )
+    target_transform: str = setting(
+        "none",
+        choice("none", "log", "sqrt"),
+        "Fit this function of the target. Scores and predictions stay in the target's units.",
+    )
     penalty: str | None = setting(
         None, choice(*PENALTIES), "The penalty; alone, it means lam=auto."
     )
     lam: Any = setting(
         None,
         kinds.NON_NEGATIVE.otherwise("auto"),
-        "The penalty's strength λ; alone, it is ridge.",
+        "The penalty's strength λ; alone, it is ridge. Unset, splines choose their own smoothness.",
         log_scale=True,
     )
     l1_ratio: float = setting(0.5, kinds.RATIO, "The elastic net's share ρ of L1.")

@@ -40,9 +40,13 @@ class Source:
 class Columns:
     """Which columns play which part"""
 
-    target: tuple[str, ...] | None = setting(None, kinds.NAMES, "The column(s) to predict.")
+    target: tuple[str, ...] | None = setting(
+        None, kinds.NAMES, "The column(s) to predict, or a formula such as log(wage)."
+    )
     features: tuple[str, ...] | None = setting(
-        None, kinds.NAMES, "The columns to predict from; by default, all without another part."
+        None,
+        kinds.NAMES,
+        "Columns or formulas to predict from; by default, every column with no other role.",
     )
     categorical: tuple[str, ...] | None = setting(
         None, kinds.NAMES, "Features to read as categories whatever they hold."
@@ -53,13 +57,18 @@ class Columns:
     derived: tuple[tuple[str, str], ...] | None = setting(
         None, kinds.FORMULAS, "New columns from arithmetic: {area:'frontage*depth'}."
     )
+    dates: str = setting(
+        "skip", choice("skip", "calendar"), "calendar makes a date a trend, a weekday and a season."
+    )
     lags: int | None = setting(None, integer(1), "Predict from this many past values of a series.")
     horizon: int = setting(1, integer(1), "How many next values to predict under lags.")
     time_column: str | None = setting(
         None, kinds.COLUMN, "Orders the rows under lags and split=time; by default, the dates."
     )
-    max_terms: int | None = setting(
-        None, integer(2), "Lower any degree that would make more terms than this."
+    max_terms: Any = setting(
+        None,
+        integer(2).otherwise("auto"),
+        "Lower any degree that would make more terms than this; auto suits the number of rows.",
     )
     missing: str = setting("drop", choice("drop", "median"), "What to do with gaps in features.")
     sample_weight: str | None = setting(None, kinds.COLUMN, "A column of row weights.")
@@ -77,7 +86,9 @@ class Validation:
     """How trials are validated and selected"""
 
     test_size: float = setting(0.2, kinds.SHARE, "The share of rows held out for one final score.")
-    cv: Any = setting(5, kinds.FOLDS, "Folds, or loo, holdout, none.")
+    cv: Any = setting(
+        5, kinds.FOLDS, "Folds, or loo, holdout, none; auto suits the number of rows."
+    )
     split: str = setting(
         "auto",
         choice("auto", "shuffle", "blocks", "time"),
@@ -87,6 +98,7 @@ class Validation:
         None, kinds.OUTER_FOLDS, "Outer folds that score the whole selection."
     )
     select: str = setting("min", choice("min", "one_se"), "The rule that picks a trial.")
+    refit: bool = setting(False, kinds.FLAG, "After the test score, fit the model to all the rows.")
     n_trials: int | None = setting(
         None, integer(1), "How many values to draw where a setting is an interval(...)."
     )

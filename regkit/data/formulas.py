@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -40,11 +41,29 @@ class Formula:
         names = (quoted or word for quoted, word in _NAME.findall(self.text) if word != "pi")
         return list(dict.fromkeys(names))
 
+    @property
+    def factors(self) -> list[str]:
+        """The columns that multiply the whole formula, and occur nowhere else in it."""
+
+        def plain_factors(node: ast.expr) -> list[str]:
+            match node:
+                case ast.Name(id=name) if name != "pi":
+                    return [self.columns[int(name[1:])]]
+                case ast.BinOp(left, ast.Mult(), right):
+                    return plain_factors(left) + plain_factors(right)
+                case ast.BinOp(left, ast.Div()):
+                    return plain_factors(left)
+            return []
+
+        uses = Counter(quoted or word for quoted, word in _NAME.findall(self.text))
+        return [name for name in plain_factors(self._parse()) if uses[name] == 1]
+
+    def with_names(self, names: Mapping[str, str]) -> str:
+        """The formula's text, with these columns called otherwise."""
+        return _NAME.sub(lambda match: names.get(match[1] or match[2], match[0]), self.text)
+
     def evaluate(self, column: Callable[[str], Array]) -> Array:
         columns = self.columns
-
-        def placeholder(match: re.Match[str]) -> str:
-            return "pi" if match[2] == "pi" else f"c{columns.index(match[1] or match[2])}"
 
         def value(node: ast.expr) -> Array:
             match node:
@@ -65,9 +84,8 @@ class Formula:
         if len(self.text) > LONGEST or not columns:
             raise self._refusal(f"needs a column and at most {LONGEST} characters.")
         try:
-            source = _NAME.sub(placeholder, self.text).replace("^", "**").strip()
             with np.errstate(all="ignore"):
-                return value(ast.parse(source, mode="eval").body)
+                return value(self._parse())
         except RegkitError:
             raise
         except (SyntaxError, ValueError, OverflowError, RecursionError):
@@ -76,5 +94,19 @@ class Formula:
                 " put a name with spaces or signs between backticks."
             ) from None
 
+    def _parse(self) -> ast.expr:
+        source = self.with_names({name: f"c{index}" for index, name in enumerate(self.columns)})
+        return ast.parse(source.replace("^", "**").strip(), mode="eval").body
+
     def _refusal(self, why: str) -> RegkitError:
-        return RegkitError(f"derived: the formula '{self.text[:80]}' of '{self.name}' {why}")
+        whose = "" if self.name == self.text.replace("`", "") else f" of '{self.name}'"
+        return RegkitError(f"The formula '{self.text[:80]}'{whose} {why}")
+
+
+def quote_names(text: str, names: Iterable[str]) -> str:
+    """With backticks round those of these names that need them, as in log(Sale Price)."""
+    odd = [name for name in names if name in text and not re.fullmatch(r"\w+|[\d.]+", name)]
+    if "`" in text or not odd:
+        return text
+    longest_first = "|".join(map(re.escape, sorted(odd, key=len, reverse=True)))
+    return re.sub(rf"(?<!\w)(?:{longest_first})(?!\w)", r"`\g<0>`", text)

@@ -1,6 +1,6 @@
 """From a typed table to a data set. What has to be learnt is learnt from the training rows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -35,7 +35,7 @@ class Preparation:
         self.columns, self.rows_read = columns, len(table)
         self.roles: Roles = assign_roles(table, columns, every_column)
         self.notes = list(table.notes)
-        self.timeline = self._timeline(table, split)
+        self.timeline, table = self._timeline(table, split), self.roles.table
         if self.timeline and not np.array_equal(self.timeline.order, np.arange(len(table))):
             table = table.take(self.timeline.order)
         self.table = table
@@ -43,22 +43,21 @@ class Preparation:
 
     def dataset(self, validation: Validation) -> Dataset:
         """With the columns and the levels that the training rows of this split call for."""
-        table, doubtful = self.table, self.roles.doubtful
-        if not doubtful and not self.roles.categorical:
+        table, roles = self.table, self.roles
+        if not (roles.doubtful or roles.categorical or roles.recipe.text_factors):
             return self._finish(self._draft({}), {})
         # The split is of the usable rows, which depend on the gaps in the columns that are used.
         # So a first opinion, on all the rows, gives the split whose training rows decide.
-        useless = useless_columns(table, doubtful, np.arange(len(table)))
+        useless = useless_columns(table, roles, np.arange(len(table)))
         rows = training_rows(self._draft(useless), validation)
-        useless = useless_columns(table, doubtful, rows)
+        useless = useless_columns(table, roles, rows)
         dataset = self._finish(self._draft(useless), useless)
         return self.with_levels(dataset, training_rows(dataset, validation))
 
     def with_levels(self, dataset: Dataset, rows: Array) -> Dataset:
         """With the levels that these rows hold. Any other level gets their average effect."""
         table, recipe = self.table, dataset.recipe
-        names = [name for name in recipe.inputs if name in self.roles.categorical]
-        if not names:
+        if not (names := self._categories(recipe.inputs)):
             return dataset
         weights = dataset.observations.weights
         recipe = recipe.with_levels(table, names, rows, weights, gaps=dataset.fills_gaps)
@@ -68,6 +67,11 @@ class Preparation:
         observations = replace(dataset.observations, x=recipe.x(table), kinds=recipe.kinds)
         notes = dict.fromkeys([*dataset.notes, *_level_notes(table, recipe, rows)])
         return replace(dataset, recipe=recipe, observations=observations, notes=tuple(notes))
+
+    def _categories(self, inputs: Sequence[str]) -> list[str]:
+        """The columns whose levels these inputs need."""
+        factors = (own for name in inputs for own in self.roles.recipe.text_factors.get(name, ()))
+        return list(dict.fromkeys([*(n for n in inputs if n in self.roles.categorical), *factors]))
 
     def _timeline(self, table: Table, split: str) -> Timeline | None:
         columns = self.columns
@@ -97,14 +101,19 @@ class Preparation:
         inputs = tuple(name for name in recipe.inputs if name not in useless)
         used = {source for name in (*inputs, *recipe.outputs) for source in recipe.sources(name)}
         as_they_are = {*inputs, *(s for name in recipe.outputs for s in recipe.sources(name))}
-        recipe = replace(recipe, inputs=inputs, uses_every_column=as_they_are >= {*table.given})
+        recipe = replace(
+            recipe,
+            inputs=inputs,
+            calendar={n: own for n, own in recipe.calendar.items() if n in inputs},
+            uses_every_column=as_they_are >= {*table.given},
+        )
         columns = (table.columns[name] for name in recipe.dates)
         orders = (column.day_first for column in columns if isinstance(column, Dates))
         recipe = replace(recipe, day_first=next((o for o in orders if o is not None), None))
         if timeline:
             left_out.pop(timeline.column, None)
             recipe = replace(recipe, time=timeline.column, day_first=timeline.day_first)
-        notes = [f"Left out column '{name}': {why}." for name, why in left_out.items()]
+        notes = [f"Left out column '{name}': {why}." for name, why in left_out.items() if why]
         if not inputs:
             reasons = " ".join(notes) or "Name a column that varies in features=[...]."
             raise RegkitError(f"{table.name} has no feature to predict from. {reasons}")
@@ -117,7 +126,7 @@ class Preparation:
         if (key := frozenset(useless)) not in self._drafts:
             inputs = [name for name in self.roles.recipe.inputs if name not in useless]
             numeric = tuple(name for name in inputs if name not in self.roles.categorical)
-            categories = [name for name in inputs if name in self.roles.categorical]
+            categories = self._categories(inputs)
             self._drafts[key] = self._usable(replace(self.roles.recipe, inputs=numeric), categories)
         return self._drafts[key]
 
@@ -130,7 +139,7 @@ class Preparation:
         if not fills:
             lost = lost | x_gaps
             for name in categories:
-                lost = lost | recipe.in_window(table, table.gaps(name))
+                lost = lost | recipe.in_window(table, table.gaps(table.find(name)))
 
         weights = groups = parts = None
         excluded = np.zeros(len(table), dtype=bool)  # on purpose, and not for a gap
@@ -183,7 +192,9 @@ class Preparation:
 
 def _refuse_too_large(table: Table, recipe: Recipe) -> None:
     levels = {name: len(category.levels) - 1 for name, category in recipe.categories.items()}
-    width = (len(recipe.inputs) - len(levels) + sum(levels.values())) * (recipe.lags or 1)
+    width = (sum(map(recipe.width, recipe.inputs)) if levels else len(recipe.inputs)) * (
+        recipe.lags or 1
+    )
     if 8 * len(table) * (width + len(recipe.outputs) * recipe.horizon) > limits.MEMORY_BYTES:
         widest = max(levels, key=levels.__getitem__, default=None)
         cause = f" Column '{widest}' alone has {levels[widest] + 1:,} levels." if widest else ""
@@ -195,7 +206,7 @@ def _refuse_too_large(table: Table, recipe: Recipe) -> None:
 
 def _level_notes(table: Table, recipe: Recipe, rows: Array) -> Iterator[str]:
     for name, category in recipe.categories.items():
-        labels = table.labels(name).take(rows)
+        labels = table.labels(table.find(name)).take(rows)
         present = [labels.values[code] for code in np.flatnonzero(labels.counts)]
         if joined := sorted(set(present).difference(category.levels)):
             yield f"Column '{name}': {listing(joined, 3)} joined another spelling of the same word."
@@ -258,6 +269,6 @@ def _count_gaps(table: Table, recipe: Recipe, columns: Columns, features: list[s
         if name in recipe.derived:
             gaps[name] = int(np.isnan(recipe.numbers(table, name)).sum())
         else:
-            gaps[name] = int(table.gaps(name).sum())
+            gaps[name] = int(table.gaps(table.find(name)).sum())
     worst = sorted((name for name in gaps if gaps[name]), key=lambda name: -gaps[name])
     return ", ".join(f"{gaps[name]:,} in '{name}'" for name in worst[:6])

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
+from math import prod
 
 import numpy as np
 
@@ -22,7 +24,10 @@ class Recipe:
     inputs: tuple[str, ...]  # columns and derived columns, in order
     outputs: tuple[str, ...]
     derived: dict[str, str] = field(default_factory=dict)
-    categories: dict[str, Category] = field(default_factory=dict)  # by input
+    categories: dict[str, Category] = field(default_factory=dict)  # by column
+    # The text columns that multiply a derived one. It has a feature for each choice of indicators.
+    text_factors: dict[str, Sequence[str]] = field(default_factory=dict)
+    calendar: dict[str, Sequence[str]] = field(default_factory=dict)  # see `data.calendar`
     dates: Sequence[str] = ()  # columns that are used as their days since 1970
     unpenalized: Sequence[str] = ()  # inputs
     lags: int | None = None
@@ -43,27 +48,28 @@ class Recipe:
     def features(self) -> list[str]:
         if not self.categories and not self.lags:
             return list(self.inputs)
-        features = []
-        for name, lag in self._lagged_inputs():
-            label = f"{name}_lag{lag + 1}" if self.lags else name
-            if name in self.categories:
-                features += [f"{label}={level}" for level in self.categories[name].names[1:]]
-            else:
-                features.append(label)
-        return features
+        return [
+            feature
+            for name, lag in self._lagged_inputs()
+            for feature in self._features_of(name, f"_lag{lag + 1}" if self.lags else "")
+        ]
 
     @lazy
     def kinds(self) -> Kinds:
         groups, unpenalized, start = [], list[int](), 0
         for name, _ in self._lagged_inputs() if self.categories or self.unpenalized else ():
             category = self.categories.get(name)
-            stop = start + (len(category.levels) - 1 if category else 1)
+            stop = start + self.width(name)
             if category and stop > start:
                 groups.append(Indicators(start, stop, tuple(category.counts)))
             if name in self.unpenalized:
                 unpenalized += range(start, stop)
             start = stop
         return Kinds(len(self.features), tuple(groups), tuple(unpenalized))
+
+    def width(self, name: str) -> int:
+        """How many features an input gives, for each lag."""
+        return prod(len(self.categories[own].levels) - 1 for own in self._categories_in(name))
 
     @property
     def needed(self) -> list[str]:
@@ -74,21 +80,30 @@ class Recipe:
     @property
     def needed_as_numbers(self) -> list[str]:
         numeric = (name for name in self.inputs if name not in self.categories)
-        return [s for name in numeric for s in self.sources(name) if s not in self.dates]
+        sources = ((name, source) for name in numeric for source in self.sources(name))
+        return [s for n, s in sources if s not in (*self.dates, *self.text_factors.get(n, ()))]
 
     def sources(self, name: str) -> list[str]:
         """The table's own columns behind a column or a derived one."""
+        if name in self.calendar:
+            return [self.calendar[name][0]]
         if name not in self.derived:
             return [name]
         return [s for used in Formula(name, self.derived[name]).columns for s in self.sources(used)]
 
     def numbers(self, table: Table, name: str) -> Array:
-        """A column or derived column. Arithmetic that has no answer gives infinity, not a gap."""
+        """A column or derived column. Arithmetic that has no answer gives infinity, not a gap.
+
+        A text factor counts as 1 here.
+        """
         if name not in self.derived:
             return table.numbers(table.find(name))
-        formula = Formula(name, self.derived[name])
-        values = formula.evaluate(lambda used: self.numbers(table, used))
-        gaps = np.any([np.isnan(self.numbers(table, used)) for used in formula.columns], axis=0)
+        formula, text = Formula(name, self.derived[name]), self.text_factors.get(name, ())
+        used = {
+            c: np.ones(len(table)) if c in text else self.numbers(table, c) for c in formula.columns
+        }
+        values = formula.evaluate(used.__getitem__)
+        gaps = np.any([np.isnan(column) for column in used.values()], axis=0)
         return np.where(gaps, np.nan, np.where(np.isnan(values), np.inf, values))
 
     def x(self, table: Table) -> Array:
@@ -97,10 +112,13 @@ class Recipe:
             return table.block[1]
         columns: list[Array] = []
         for name in self.inputs:
-            if name in self.categories:
-                values = self.categories[name].indicators(self.level_codes(table, name))
-            else:
-                values = self.numbers(table, name)[:, None]
+            values = None if name in self.categories else self.numbers(table, name)[:, None]
+            for own in self._categories_in(name):
+                indicators = self.categories[own].indicators(self.level_codes(table, own))
+                if values is not None:
+                    indicators = (values[:, :, None] * indicators[:, None]).reshape(len(table), -1)
+                values = indicators
+            assert values is not None
             columns += [self.shift(table, values, -lag) for lag in range(self.lags or 1)]
         return _side_by_side(columns, len(table))
 
@@ -134,7 +152,7 @@ class Recipe:
     def with_levels(
         self, table: Table, names: Sequence[str], rows: Array, weights: Array | None, gaps: bool
     ) -> "Recipe":
-        """With the inputs `names` as categories of the levels that these rows hold.
+        """With the columns `names` as categories of the levels that these rows hold.
 
         With `gaps`, a gap is a level too.
         """
@@ -144,7 +162,7 @@ class Recipe:
         weights = None if weights is None else weights[rows]
         categories = {
             name: Category.learn(
-                table.labels(name).take(rows), weights, table.notation.is_text, gaps
+                table.labels(table.find(name)).take(rows), weights, table.notation.is_text, gaps
             )
             for name in names
         }
@@ -168,6 +186,26 @@ class Recipe:
                 if name in self.derived:
                     what = f"'{self.derived[name]}' has no finite value. Change the formula or row."
                 raise RegkitError(f"{table.where(name, int(bad.argmax()))}: {what}")
+
+    def _categories_in(self, name: str) -> list[str]:
+        """Of those whose levels have been learnt."""
+        return [own for own in self.text_factors.get(name, [name]) if own in self.categories]
+
+    def _features_of(self, name: str, suffix: str) -> list[str]:
+        columns = self._categories_in(name)
+        if name in self.categories:
+            return [f"{name}{suffix}={level}" for level in self.categories[name].names[1:]]
+        features = []
+        for levels in product(*(self.categories[own].names[1:] for own in columns)):
+            named = {own: f"{own}={level}" for own, level in zip(columns, levels, strict=True)}
+            is_own_formula = named and name == self.derived[name].replace("`", "")
+            if is_own_formula:
+                features.append(Formula(name, self.derived[name]).with_names(named) + suffix)
+            else:
+                features.append(
+                    f"{name}{suffix}" + (f"[{','.join(named.values())}]" if named else "")
+                )
+        return features
 
     def _lagged_inputs(self) -> Iterator[tuple[str, int]]:
         return ((name, lag) for name in self.inputs for lag in range(self.lags or 1))

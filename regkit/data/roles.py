@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 
 import numpy as np
 
 from regkit.config.schema import Columns
+from regkit.data.calendar import calendar_of, shows_cycle, with_calendar
 from regkit.data.columns import Dates, Labels
-from regkit.data.formulas import Formula
+from regkit.data.formulas import Formula, quote_names
 from regkit.data.recipe import Recipe
-from regkit.data.table import Table
+from regkit.data.table import Table, match_name
 from regkit.errors import RegkitError, listing
 from regkit.support.arrays import Array
 
@@ -24,8 +27,9 @@ _IDENTIFIER = re.compile(r"(?i:id|index|row|no\.?|#|unnamed: ?\d+|.*[_ .]id)|.*[
 class Roles:
     """What the settings and the columns' types say, before any row is looked at."""
 
+    table: Table  # with any columns of the calendar
     recipe: Recipe  # its inputs are all the candidates, and it has no levels yet
-    categorical: frozenset[str]
+    categorical: frozenset[str]  # the inputs that are categories
     doubtful: list[str]  # candidates that the training rows may show to be useless
     left_out: dict[str, str]  # with the reasons
 
@@ -35,7 +39,7 @@ def assign_roles(table: Table, columns: Columns, every_column: bool = False) -> 
     derived = _formulas(table, columns)
 
     def find(names: tuple[str, ...] | None) -> list[str]:
-        return [name if name in derived else table.find(name) for name in _rejoin(names, table)]
+        return [_column_or_formula(table, name, derived) for name in _rejoin(names, table)]
 
     if not columns.target:
         raise RegkitError(
@@ -58,16 +62,26 @@ def assign_roles(table: Table, columns: Columns, every_column: bool = False) -> 
         names = [*(outputs if columns.lags else ()), *find(columns.features)]
     else:
         names = _unassigned(table, columns, recipe)
-        left_out = {} if every_column else _not_features(table, names, declared)
+        left_out = {} if every_column else _not_features(table, names, declared, columns.dates)
     names += [name for name in derived if name not in outputs]
     names = [name for name in dict.fromkeys(names) if name not in left_out]
+    calendar = {}
+    if columns.dates == "calendar":
+        dated = [n for n in names if isinstance(table.columns.get(n), Dates) and n not in declared]
+        calendar = calendar_of(table, dated)
+        table = with_calendar(table, calendar)
+        # A time of day has no trend.
+        names = [n for n in names if not getattr(table.columns.get(n), "is_clock", False)]
+        names += calendar
+    recipe = replace(recipe, calendar=calendar, text_factors=_text_factors(table, recipe, declared))
     if not columns.lags:
         _refuse_leaks(recipe, names)
 
     own = [name for name in names if name not in derived and name not in outputs]
     typed = [name for name in own if not isinstance(table.columns[name], np.ndarray)]
     categorical = declared.intersection(own).union(filter(table.is_text, typed))
-    sources = (s for name in names if name not in categorical for s in recipe.sources(name))
+    numeric = (name for name in names if name not in categorical or name in calendar)
+    sources = dict.fromkeys(source for name in numeric for source in recipe.sources(name))
     dates = [name for name in sources if isinstance(table.columns.get(name), Dates)]
     unpenalized = find(columns.unpenalized)
     if others := [name for name in unpenalized if name not in names]:
@@ -78,18 +92,59 @@ def assign_roles(table: Table, columns: Columns, every_column: bool = False) -> 
     doubtful = [
         name
         for name in ([] if every_column else own)
-        if name not in (*declared, *unpenalized) and _is_doubtful(table, name, is_chosen)
+        if name not in (*declared, *unpenalized, *calendar) and _is_doubtful(table, name, is_chosen)
     ]
-    return Roles(recipe, frozenset(categorical), doubtful, left_out)
+    doubtful += calendar
+    return Roles(table, recipe, frozenset(categorical), doubtful, left_out)
 
 
-def useless_columns(table: Table, names: list[str], rows: Array) -> dict[str, str]:
-    """Those of the doubtful columns that these rows show to be no features, with the reasons."""
-    reasons = {
-        name: (_useless_text if table.is_text(name) else _useless_numbers)(table, name, rows)
-        for name in names
-    }
-    return {name: why for name, why in reasons.items() if why}
+def useless_columns(table: Table, roles: Roles, rows: Array) -> dict[str, str]:
+    """Those of the doubtful columns that these rows show to be no features, with any reasons."""
+    useless: dict[str, str] = {}
+    for name in roles.doubtful:
+        if name in roles.recipe.calendar:
+            date, part = roles.recipe.calendar[name]
+            useless |= {} if shows_cycle(table.numbers(date)[rows], part) else {name: ""}
+        elif why := (_useless_text if table.is_text(name) else _useless_numbers)(table, name, rows):
+            useless[name] = why
+    return useless
+
+
+def _column_or_formula(table: Table, entry: str, derived: dict[str, str]) -> str:
+    """An entry that is no column's name may be a formula, which then joins `derived`."""
+    if entry in derived:
+        return entry
+    if match_name(entry, table.columns) or not re.search(r"[-+*/^%(]", entry):
+        return table.find(entry)
+    formula = Formula(entry.replace("`", ""), quote_names(entry, table.columns))
+    try:
+        _check(formula, table, derived)
+    except RegkitError:
+        if get_close_matches(entry, table.columns, cutoff=0.85):  # as with 'Prise (USD)'
+            table.find(entry)
+        raise
+    derived[formula.name] = formula.text
+    return formula.name
+
+
+def _text_factors(table: Table, recipe: Recipe, declared: set[str]) -> dict[str, Sequence[str]]:
+    """A category that has numbers too is those numbers in `derived`, where it can be anywhere."""
+    found: dict[str, Sequence[str]] = {}
+    for name, text in recipe.derived.items():
+        formula, factors = Formula(name, text), []
+        for used in (used for used in formula.factors if used not in recipe.derived):
+            column = table.columns[own := table.find(used)]
+            is_words = isinstance(column, Labels) and column.numbers is None and table.is_text(own)
+            is_category = own in declared or table.is_text(own)
+            if is_words or (is_category and name == text.replace("`", "")):
+                factors.append(used)
+        if factors and name not in recipe.outputs:
+            found[name] = factors
+        if nested := [used for used in formula.columns if used in found]:
+            raise RegkitError(
+                f"'{name}' cannot use '{nested[0]}', which has a column for each level."
+            )
+    return found
 
 
 def _unassigned(table: Table, columns: Columns, recipe: Recipe) -> list[str]:
@@ -101,11 +156,12 @@ def _unassigned(table: Table, columns: Columns, recipe: Recipe) -> list[str]:
     return [table.find(name) for name in names] if table.repeated else names
 
 
-def _not_features(table: Table, names: list[str], declared: set[str]) -> dict[str, str]:
+def _not_features(table: Table, names: list[str], declared: set[str], dates: str) -> dict[str, str]:
     left_out = {}
     for name in (name for name in names if name not in declared):
         if isinstance(table.columns[name], Dates):
-            left_out[name] = "it holds dates or times (name it in features to use it as days)"
+            if dates == "skip":
+                left_out[name] = "it holds dates or times (to use them, set dates=calendar)"
         elif name in table.index and not table.index.issuperset(names):
             left_out[name] = "it is the index of the rows (name it in features to keep it)"
     return left_out
@@ -173,18 +229,23 @@ def _rejoin(names: tuple[str, ...] | None, table: Table) -> list[str]:
 
 def _formulas(table: Table, columns: Columns) -> dict[str, str]:
     derived: dict[str, str] = {}
+    for name, text in columns.derived or ():
+        if name in table.columns:
+            raise RegkitError(f"derived: {table.name} already has '{name}'. Choose another name.")
+        _check(Formula(name, text), table, derived)
+        derived[name] = text
+    return derived
 
-    def check_exists(used: str) -> Array:
+
+def _check(formula: Formula, table: Table, derived: dict[str, str]) -> None:
+    """That it is arithmetic on columns that exist."""
+
+    def stand_in(used: str) -> Array:
         if used not in derived:
             table.find(used)
         return np.ones(1)
 
-    for name, text in columns.derived or ():
-        if name in table.columns:
-            raise RegkitError(f"derived: {table.name} already has '{name}'. Choose another name.")
-        Formula(name, text).evaluate(check_exists)
-        derived[name] = text
-    return derived
+    formula.evaluate(stand_in)
 
 
 def _refuse_text_targets(table: Table, outputs: tuple[str, ...]) -> None:

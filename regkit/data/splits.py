@@ -15,6 +15,8 @@ from regkit.linalg.rows import Spans
 from regkit.support.arrays import Array
 
 HOLDOUT_SHARE = 0.25  # of the training rows
+# Under cv=auto: a fold of few rows should lose few of them, and of many rows one fold says enough.
+TEN_FOLDS_BELOW, HOLDOUT_FROM = 200, 100_000
 
 
 class FoldSpans(NamedTuple):
@@ -173,8 +175,21 @@ def _clear_after(dataset: Dataset, order: Array, cut: int) -> int:
     return int(np.searchsorted(order, order[cut - 1] + _overlap(dataset), "right"))
 
 
+def _folds_for(dataset: Dataset, order: Array, cv: Any) -> Any:
+    if not (isinstance(cv, str) and cv == "auto"):
+        return cv
+    if len(order) > HOLDOUT_FROM:
+        return "holdout"
+    units = len(_edges(dataset, order)) - 1
+    return max(min(10 if len(order) < TEN_FOLDS_BELOW else 5, units - 1), 2)
+
+
 def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Validation) -> Split:
-    cv, in_time, count = validation.cv, way_of(dataset, validation) == "time", len(order)
+    cv, in_time, count = (
+        _folds_for(dataset, order, validation.cv),
+        way_of(dataset, validation) == "time",
+        len(order),
+    )
     whole = FoldSpans(((0, count),))
     if cv == "none":
         return Split(order, whole, [], test)

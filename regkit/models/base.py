@@ -16,6 +16,7 @@ from regkit.support.arrays import Array, as_plain_data, weighted_squares
 
 History = dict[str, Array]  # a descent's losses and weights, by epoch and by update
 ROWS_PREDICTED_AT_ONCE = 2**16
+MOST_RESIDUALS_KEPT = 2_000_000
 
 
 class Status(IntEnum):
@@ -54,6 +55,11 @@ class FittedModel:
     def predict(self, x: Array) -> Array:
         """(rows, targets) from features (rows, features), which have no gaps."""
         raise NotImplementedError
+
+    @property
+    def core(self) -> "FittedModel":
+        """The model itself, without the way back from a transformed target."""
+        return self
 
     def statistics(self) -> dict[str, Array]:
         """Beside its errors, what it knows of its fit. The last axis is the targets."""
@@ -99,6 +105,8 @@ class Details:
     arrays
         `coefficients` and `weights`, each (trials, targets, terms), where there are terms; and
         whatever else the family's `restore` needs.
+    states
+        For each trial, any plain data that `restore` needs.
     """
 
     errors: Array
@@ -107,10 +115,14 @@ class Details:
     arrays: dict[str, Array] = field(default_factory=dict)
     findings: list[dict[str, Any]] = field(default_factory=list)
     histories: list[History | None] = field(default_factory=list)
+    states: list[Any] = field(default_factory=list)
 
 
 class Fits:
     """Several trials fitted on one fold. A family whose trials share work overrides the scoring."""
+
+    # (rows, trials, targets), if scoring had to predict them. They spare a refit for intervals.
+    held_residuals: Array | None = None
 
     def __init__(self, fold: Fold, models: Sequence[FittedModel]) -> None:
         self.fold, self._models = fold, models
@@ -134,7 +146,12 @@ class Fits:
 
     def held_errors(self, fold: Fold) -> Array:
         """The same on the held rows of this fold, or of another of the same training set."""
-        return self._squared_errors(fold.held)
+        rows = fold.held
+        if len(rows) * len(self.statuses) * rows.data.y.shape[1] > MOST_RESIDUALS_KEPT:
+            return self._squared_errors(rows)
+        x, y, weights = rows.take()
+        self.held_residuals = y[:, None] - self.predict(x)
+        return weighted_squares(self.held_residuals, weights)
 
     def held_errors_by_epoch(self) -> list[Array]:
         """For each trial that descends, summed over the targets."""
@@ -149,7 +166,7 @@ class Fits:
         )
 
     def _squared_errors(self, rows: Rows) -> Array:
-        blocks = rows.blocks(ROWS_PREDICTED_AT_ONCE)
+        blocks = rows.blocks(min(ROWS_PREDICTED_AT_ONCE, MOST_RESIDUALS_KEPT // len(self.statuses)))
         sums = [weighted_squares(self.predict(x) - y[:, None], w) for x, y, w in blocks]
         return np.asarray(np.sum(sums, axis=0))
 

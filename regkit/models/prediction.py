@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from regkit.data.calendar import with_calendar
 from regkit.data.columns import Dates
 from regkit.data.recipe import Recipe
 from regkit.data.table import Table, match_name
@@ -27,6 +28,7 @@ class Predictions:
 def predict_table(model: Model, table: Table) -> Predictions:
     recipe = model.recipe
     order, warnings = _order_of_series(recipe, table)
+    table = with_calendar(table, recipe.calendar)
     ordered = table if order is None else table.take(order)
     x, filled = recipe.x(ordered), 0
     # Arithmetic without an answer is infinite, and leaves a row unpredicted even so.

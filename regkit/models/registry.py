@@ -24,6 +24,8 @@ def family_of(choice: Any) -> ModelFamily:
             return FAMILIES[choice]
         if choice in solvers.REGISTRY:
             return PolynomialFamily(solvers.REGISTRY[choice])
+        if choice == "spline":
+            raise RegkitError("spline is a basis, and not a solver. Set basis=spline.")
         choice = _shipped_estimator(choice)
     # Only now is scikit-learn worth its import.
     from regkit.models.estimator import EstimatorFamily

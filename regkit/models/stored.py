@@ -21,27 +21,35 @@ from regkit.models.delivered import Model
 from regkit.models.intervals import Residuals
 from regkit.models.neighbors import Neighborhood
 from regkit.models.polynomial.fitted import Polynomial
+from regkit.models.spline import Spline
+from regkit.models.transformed import Retransformed
 from regkit.support.arrays import Array, as_plain_data
 
 FORMAT = 2
 Saved = dict[str, Any]
-_KINDS = {"Polynomial": "polynomial", "Neighborhood": "neighbors", "FittedEstimator": "estimator"}
+_KINDS = {
+    "Polynomial": "polynomial",
+    "Neighborhood": "neighbors",
+    "FittedEstimator": "estimator",
+    "Spline": "spline",
+}
 
 
 def to_json(model: Model) -> Saved:
     fitted, recipe, residuals = model.fitted, model.recipe, model.residuals
-    home, name = sys.modules.get(type(fitted).__module__), type(fitted).__name__
+    home, name = sys.modules.get(type(fitted.core).__module__), type(fitted.core).__name__
     if home and home.__name__.startswith("regkit."):
         kind = {"kind": _KINDS[name]}
     else:
         kind = {"kind": "plugin", "plugin": origin_of(home) if home else "", "class": name}
-    if isinstance(fitted, Polynomial):
-        kind |= {"terms": fitted.basis.terms.names(recipe.features)}  # type: ignore[dict-item]
+    if isinstance(fitted.core, Polynomial):
+        kind |= {"terms": fitted.core.basis.terms.names(recipe.features)}  # type: ignore[dict-item]
     is_nameable = isinstance(model.solver, str | Target)
     return {
         "format": FORMAT,
         **kind,
         "solver": values.as_plain_data(model.solver) if is_nameable else model.trial.family,
+        "family": model.trial.family,
         "settings": dict(model.trial.parameters),
         "seed": model.seed,
         "weight_kind": model.weight_kind,
@@ -68,13 +76,16 @@ def from_json(saved: Saved, source: str, trust: bool = False) -> Model:
         refuse_untrusted(
             class_paths_in({key: saved[key] for key in ("solver", "settings")}), source
         )
-    trial, recipe = Trial(saved["settings"]["solver"], saved["settings"]), recipe_of(saved)
+    trial, recipe = Trial(saved["family"], saved["settings"]), recipe_of(saved)
+    fitted = _fitted(saved, recipe, trial, source, trust)
+    if trial.target_transform != "none":
+        fitted = Retransformed(fitted, trial.target_transform, np.array(saved["smearing"], float))
     residuals = saved["residuals"] and {k: np.array(v) for k, v in saved["residuals"].items()}
     return Model(
         trial,
         validate("solver", saved["solver"]),
         recipe,
-        _fitted(saved, recipe, trial, source, trust),
+        fitted,
         array(saved["fill"]),
         saved["seed"],
         saved["weight_kind"],
@@ -87,6 +98,8 @@ def from_json(saved: Saved, source: str, trust: bool = False) -> Model:
 def _fitted(saved: Saved, recipe: Recipe, trial: Trial, source: str, trust: bool) -> FittedModel:
     if saved["kind"] == "polynomial":
         return Polynomial.load(saved, recipe.kinds, trial.degree)
+    if saved["kind"] == "spline":
+        return Spline.from_json(saved)
     if saved["kind"] == "neighbors":
         return Neighborhood.load(saved, recipe.kinds, trial)
     if saved["kind"] == "estimator":
@@ -144,6 +157,8 @@ def _upgrade_format_1(old: Saved) -> Saved:
         "format": 2,
         "kind": "polynomial" if "polynomial" in old else "neighbors",
         "solver": old["settings"]["solver"],
+        "family": old["settings"]["solver"],
+        "settings": old["settings"] | {"target_transform": "none"},
         "weight_kind": "count",
         "recipe": recipe,
     }

@@ -1,7 +1,7 @@
 """From swept values to trials. Each family is multiplied only by the parameters that it reads."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
@@ -15,11 +15,25 @@ from regkit.config.schema import is_own_parameter, is_parameter
 from regkit.config.setting import Setting
 from regkit.config.trial import Trial
 from regkit.config.values import Interval
+from regkit.data.dataset import Dataset
 from regkit.errors import RegkitError, listing, suggestion
 from regkit.models.base import ModelFamily
+from regkit.models.polynomial.family import PolynomialFamily
 from regkit.models.registry import family_of, registered_families
+from regkit.models.spline import SplineFamily
+from regkit.models.transformed import TransformedFamily, has_transform
+from regkit.support.arrays import Array
 
 Grid = Mapping[str, Sequence[Any]]  # validated values; a setting that is not swept has one
+
+
+_READ_UNDER = {
+    **dict.fromkeys(["knots", "pairs"], "basis=spline"),
+    **dict.fromkeys(["degree", "scaling", "center", "fit_intercept"], "basis=polynomial"),
+    "penalize_intercept": "basis=polynomial",
+    "l1_ratio": "penalty=elastic_net",
+    "basis": "solver=normal",
+}
 
 
 @dataclass
@@ -30,6 +44,35 @@ class Candidates:
     families: dict[str, ModelFamily] = field(default_factory=dict)
     choices: dict[str, Any] = field(default_factory=dict)  # what was given as solver, by family
     notes: list[str] = field(default_factory=list)
+    _transformed: dict[tuple[str, str], ModelFamily] = field(default_factory=dict)
+
+    def family(self, trial: Trial) -> ModelFamily:
+        family, transform = self.families[trial.family], trial.target_transform
+        if transform == "none":
+            return family
+        if (key := (trial.family, transform)) not in self._transformed:
+            self._transformed[key] = TransformedFamily(family, transform)
+        return self._transformed[key]
+
+    def possible_for(
+        self, dataset: Dataset, fitted_rows: Callable[[], Array]
+    ) -> tuple[list[Trial], list[str]]:
+        """The trials whose transform every fitted target has, and notes on the others."""
+        trials, notes = self.trials, []
+        for transform in sorted({trial.target_transform for trial in trials} - {"none"}):
+            rows = np.sort(fitted_rows())
+            y = dataset.observations.y[rows]
+            if len(bad := np.argwhere(~has_transform(y, transform))):
+                row, target = bad[0]
+                why = (
+                    f"{dataset.name}, row {dataset.row_numbers[rows[row]]}:"
+                    f" '{dataset.recipe.targets[target]}' is {y[row, target]:g}, which has no"
+                    f" {'logarithm' if transform == 'log' else 'square root'}"
+                )
+                if not (trials := [t for t in trials if t.target_transform != transform]):
+                    raise RegkitError(f"{why}. Correct the row, or set target_transform=none.")
+                notes.append(f"Skipped target_transform={transform}. {why}.")
+        return trials, notes
 
 
 def candidates_of(
@@ -37,12 +80,7 @@ def candidates_of(
 ) -> Candidates:
     """`n_trials` values are drawn from each interval, and `seed` fixes them."""
     found = Candidates()
-    asked = [
-        (grid, _family(found, choice, penalty), penalty, lams)
-        for grid in grids
-        for choice in grid.get("solver", ["auto"])
-        for penalty, lams in _objectives(grid).items()
-    ]
+    asked = [request for grid in grids for request in _requests(found, grid)]
     unfit = [(f, penalty) for _, f, penalty, _ in asked if penalty and penalty not in f.penalties]
     read: set[str] = set()
     for grid, family, penalty, lams in asked:
@@ -54,6 +92,7 @@ def candidates_of(
         read.update(values)
         found.trials += _expand(family, values, n_trials, seed, len(found.trials))
     found.trials = list(dict.fromkeys(found.trials))
+    found.notes = list(dict.fromkeys(found.notes))
     found.notes += _explain_unfit(unfit, found.trials)
     found.notes += _explain_unread(grids, read, found.families, strict)
     if n_trials and not any(map(_has_intervals, grids)):
@@ -73,11 +112,39 @@ def refuse_too_many_trials(count: int) -> None:
         )
 
 
+def _requests(
+    found: Candidates, grid: Grid
+) -> Iterator[tuple[Grid, ModelFamily, str | None, list[Any]]]:
+    """Each family that a grid asks for, with a penalty and that one's values of λ."""
+    bases = grid.get("basis", ["polynomial"])
+    for choice, basis in product(grid.get("solver", ["auto"]), bases):
+        if basis == "spline" and isinstance(choice, str) and choice in ("auto", "normal"):
+            family = found.families.setdefault(SplineFamily.name, SplineFamily())
+            found.choices[family.name] = choice
+            # It has one kind of penalty, and without a λ it finds its own.
+            for lam in grid.get("lam", [None]):
+                own = None if lam is None else "ridge"
+                yield {**grid, "basis": [basis]}, family, own, [lam]
+            if "polynomial" not in bases and set(grid.get("penalty", ())) - {None, "ridge"}:
+                raise RegkitError("basis=spline has a penalty of its own. Leave penalty out.")
+            continue
+        for penalty, lams in _objectives(grid).items():
+            family = _family(found, choice, penalty)
+            if basis == "polynomial" or not isinstance(family, PolynomialFamily):
+                yield {**grid, "basis": [basis]}, family, penalty, lams
+            elif "polynomial" in bases:
+                found.notes.append(f"Skipped solver={family.name} with basis=spline.")
+            else:
+                raise RegkitError(
+                    f"solver={family.name} cannot fit basis=spline. Use solver=normal."
+                )
+
+
 def _family(found: Candidates, choice: Any, penalty: str | None) -> ModelFamily:
     if isinstance(choice, str) and choice == "auto":
         choice = "normal" if penalty in (None, "ridge") else "cd"
     for name, known in found.choices.items():
-        if known is choice or known == choice:
+        if name != SplineFamily.name and (known is choice or known == choice):
             return found.families[name]
     family, number = family_of(choice), 1
     name = family.name
@@ -101,7 +168,10 @@ def _objectives(grid: Grid) -> dict[str | None, list[Any]]:
 def _values_read(family: ModelFamily, grid: Grid) -> dict[str, tuple[Setting, Sequence[Any]]]:
     """The family's parameters in the order of their columns, each with the values to try."""
     objective = ["penalty", "lam", *(["l1_ratio"] if grid["penalty"] == ["elastic_net"] else [])]
-    shared = {s.name for s in family.parameters if PARAMETERS.get(s.name) is s}.union(objective)
+    shared = {s.name for s in family.parameters if PARAMETERS.get(s.name) is s}
+    shared.update(objective, ["target_transform"])
+    if isinstance(family, PolynomialFamily | SplineFamily):
+        shared.add("basis")
     declared = [s for name, s in PARAMETERS.items() if name in shared]
     values = {s.name: (s, grid.get(s.name, [s.default])) for s in declared}
 
@@ -129,7 +199,8 @@ def _expand(
     so_far: int,
 ) -> Iterator[Trial]:
     """Every combination. One that holds intervals stands for `n_trials` joint draws from them."""
-    names, lists = ["solver", *values], [[family.name], *(own for _, own in values.values())]
+    solver = "normal" if isinstance(family, SplineFamily) else family.name
+    names, lists = ["solver", *values], [[solver], *(own for _, own in values.values())]
     is_drawn = any(isinstance(value, Interval) for own in lists for value in own)
     refuse_too_many_trials(so_far + prod(map(len, lists)) * ((is_drawn and n_trials) or 1))
     for combination in product(*lists):
@@ -194,7 +265,7 @@ def _explain_unread(
         if list(values) == [PARAMETERS[name].default]:
             continue
         readers = [n for n, f in registered_families().items() if PARAMETERS[name] in f.parameters]
-        remedy = f"solver={readers[0]}" if readers else "penalty=elastic_net"
+        remedy = _READ_UNDER.get(name) or f"solver={readers[0]}"
         if strict and len(values) > 1 and list(grid.get("solver", ["auto"])) == ["auto"]:
             raise RegkitError(f"{name} is swept, but no trial reads it. Add {remedy}.")
         yield f"No trial reads {name}. It applies to {remedy}."

@@ -100,7 +100,10 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
 
 
 def _columns_by_type(recipe: Recipe) -> dict[str, list[str]]:
-    dates = [*recipe.dates, *([recipe.time] if recipe.time else [])]
+    dates = [
+        *(name for name in recipe.dates if name in recipe.inputs),
+        *([recipe.time] if recipe.time else []),
+    ]
     found = {
         "numbers": [
             n for n in recipe.inputs if n not in recipe.categories and n not in recipe.dates
@@ -132,7 +135,7 @@ def _varied(problem: Problem) -> list[str]:
 
 def _choice(trial: Trial, varied: Sequence[str]) -> str:
     names = [name for name in varied if name in trial.parameters]
-    names = names or ["degree" if "degree" in trial.parameters else "solver"]
+    names = names or [next(n for n in ("degree", "basis", "solver") if n in trial.parameters)]
     values = ((name, trial.parameters[name]) for name in names)
     return describe({n: v if v is None and n in PARAMETERS else as_cell(v) for n, v in values})
 
@@ -143,7 +146,7 @@ def _scores(result: ProblemResult) -> dict[str, float]:
     fitted, scores = result.model.statistics, result.scores
     found = {
         "train_rmse": np.sqrt(scores.train[result.selected].mean()),
-        "train_mae": fitted["mae"].mean(),
+        "train_mae": np.nan if result.problem.everything else fitted["mae"].mean(),
         "train_r2": r_squared(scores.train[result.selected], scores.variance).mean(),
         "val_rmse": np.sqrt(scores.val[result.selected].mean()),
         **result.nested,

@@ -98,7 +98,9 @@ class Sweep:
 
     def _compute_exhibits(self, wanted: Sequence[tuple[str, int]]) -> None:
         keys = [key for key in dict.fromkeys(wanted) if key not in self._exhibits]
-        plans = [EXHIBITS[name](self._evaluated[problem]) for name, problem in keys]
+        # Only the effects are those of the delivered model.
+        stages = (self._delivered if name == "effects" else self._evaluated for name, _ in keys)
+        plans = [EXHIBITS[name](own[n]) for (name, n), own in zip(keys, stages, strict=True)]
         for key, parts in zip(keys, self._run_together(plans), strict=True):
             failures = [part for part in parts if isinstance(part, Failure)]
             frames = [pd.DataFrame(part) for part in parts if isinstance(part, dict)]

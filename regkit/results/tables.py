@@ -1,11 +1,13 @@
 """The sweep's tables: besides the trials, the coefficients and the course of each descent."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
 from regkit.analysis.problem_result import ProblemResult
+from regkit.config.trial import Trial
+from regkit.data.recipe import Recipe
 from regkit.models.base import History
 from regkit.models.polynomial.history import at_epochs
 from regkit.results.schema import SCHEMAS, empty_table
@@ -49,44 +51,39 @@ def _coefficients_table(results: Sequence[ProblemResult]) -> pd.DataFrame:
 
 
 def _coefficients(number: int, result: ProblemResult, codes: dict[str, int]) -> Iterator[Columns]:
-    problem, recipe, is_usable = (
-        result.problem,
-        result.problem.dataset.recipe,
-        result.scores.is_usable,
-    )
+    problem, recipe = result.problem, result.problem.dataset.recipe
 
     def encode(names: Sequence[str]) -> Array:
         return np.array([codes.setdefault(name, len(codes)) for name in names], dtype=np.intp)
 
-    targets = encode(recipe.targets)
-    for trials, details in result.cv.refits:
-        if "coefficients" not in details.arrays:
-            continue
-        trial, kept = problem.trials[trials[0]], is_usable[trials]
-        terms = encode(problem.family(trial).term_names(trial, recipe.kinds, recipe.features))
-        indices = np.array(trials)[kept]
-        # Adding 0 copies them, and turns −0 into 0.
-        coefficients, weights = (details.arrays[n][kept] + 0.0 for n in ("coefficients", "weights"))
-        errors = np.full(weights.shape, np.nan)
-        if result.model and result.selected in indices:
-            own, fitted = indices == result.selected, result.model.fitted
-            exact = fitted.coefficient_table()
-            for array, name in (
-                (coefficients, "coefficients"),
-                (weights, "weights"),
-                (errors, "standard_errors"),
-            ):
-                if name in exact:
-                    array[own] = exact[name][len(exact[name]) - len(terms) :].T + 0.0
-        yield {
+    def rows(indices: Array, names: Sequence[str], arrays: Mapping[str, Array]) -> Columns:
+        """Each array is (trials, targets, terms). Adding 0 turns −0 into 0."""
+        terms, count = encode(names), arrays["weights"].size
+        errors = arrays.get("standard_errors", np.full(count, np.nan))
+        return {
             "trial": np.repeat(result.first + indices, len(targets) * len(terms)),
             "target": np.tile(np.repeat(targets, len(terms)), len(indices)),
             "term": np.tile(terms, len(indices) * len(targets)),
-            "coefficient": coefficients.ravel(),
-            "weight": weights.ravel(),
+            "coefficient": arrays["coefficients"].ravel() + 0.0,
+            "weight": arrays["weights"].ravel() + 0.0,
             "standard_error": errors.ravel(),
-            "problem": np.full(weights.size, number),
+            "problem": np.full(count, number),
         }
+
+    def names_of(trial: Trial, recipe: Recipe) -> list[str]:
+        return problem.family(trial).term_names(trial, recipe.kinds, recipe.features)
+
+    targets, is_listed = encode(recipe.targets), result.scores.is_usable
+    if result.model and (exact := result.model.fitted.coefficient_table()):
+        # The selected trial's are those of the model that is delivered.
+        is_listed[result.selected], names = False, names_of(result.trial, result.model.recipe)
+        own = {name: array[len(array) - len(names) :].T[None] for name, array in exact.items()}
+        yield rows(np.array([result.selected]), names, own)
+    for trials, details in result.cv.refits:
+        if "coefficients" in details.arrays:
+            kept = is_listed[trials]
+            own = {name: details.arrays[name][kept] for name in ("coefficients", "weights")}
+            yield rows(np.array(trials)[kept], names_of(problem.trials[trials[0]], recipe), own)
 
 
 def _histories(result: ProblemResult, holding: str) -> Iterator[tuple[int, History]]:

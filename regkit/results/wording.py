@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from regkit.analysis.effects import fitted_targets, spline_effects
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.verdicts import remedy
 from regkit.config.values import format_value
@@ -13,8 +14,12 @@ from regkit.models.base import Status
 from regkit.models.delivered import Model
 from regkit.models.neighbors import Neighborhood
 from regkit.models.polynomial.fitted import Polynomial
+from regkit.models.spline import Spline
+from regkit.models.transformed import Retransformed
+from regkit.results.effect_words import describe_effects
+from regkit.support.arrays import Array
 
-LONGEST_EQUATION = 10  # terms
+LONGEST_EQUATION = 20  # terms
 MOST_EQUATIONS = 5
 _NATURAL_FLOORS = {"degree": 0, "lam": 0, "neighbors": 1, "bandwidth": 0}
 
@@ -41,25 +46,35 @@ def finding(result: ProblemResult, choice: str) -> str:
 
 
 def equations(model: Model) -> Iterator[str]:
-    fitted, targets = model.fitted, model.recipe.targets
+    fitted, targets = model.fitted.core, fitted_targets(model)
+    if isinstance(fitted, Spline):
+        for t, target in enumerate(targets[:MOST_EQUATIONS]):
+            yield from describe_effects(target, spline_effects(model, t), model)
+        return
     if not isinstance(fitted, Polynomial):
         how = "averaged over nearby training rows" if isinstance(fitted, Neighborhood) else "fitted"
         yield f"{listing(targets, 3)}: {how} by {model.trial.family}"
         return
     terms = fitted.basis.terms.names(model.recipe.features)
     for t, target in enumerate(targets[:MOST_EQUATIONS]):
-        coefficients = fitted.coefficients[:, t]
-        live = 1 + np.flatnonzero(coefficients[1:])
-        largest = np.sort(live[np.argsort(-abs(fitted.weights[live, t]))[:LONGEST_EQUATION]])
-        text = f"{coefficients[0]:.6g}" if coefficients[0] or not len(live) else ""
-        for j in largest:
-            sign = "-" if coefficients[j] < 0 else "+"
-            text += f" {sign} {abs(coefficients[j]):.6g}*{terms[j]}"
-        if more := len(live) - len(largest):
-            text += f" + ... ({counted(more, 'smaller term')})"
-        yield f"{target} = {text.removeprefix(' + ').strip()}"
+        yield f"{target} = {_sum_of_terms(terms, fitted.coefficients[:, t], fitted.weights[:, t])}"
     if len(targets) > MOST_EQUATIONS:
         yield f"... and {counted(len(targets) - MOST_EQUATIONS, 'more target')}"
+
+
+def _sum_of_terms(terms: Sequence[str], coefficients: Array, weights: Array) -> str:
+    used = 1 + np.flatnonzero(coefficients[1:])
+    if len(used) > LONGEST_EQUATION:
+        # A polynomial's terms cancel each other, so that a few of them are no approximation.
+        largest = ", ".join(terms[j] for j in used[np.argsort(-abs(weights[used]))[:5]].tolist())
+        return (
+            f"a sum of {len(used):,} terms, which coefficients.csv lists. The largest weights are"
+            f" those of {largest}."
+        )
+    text = f"{coefficients[0]:.6g}" if coefficients[0] or not len(used) else ""
+    for j in used.tolist():
+        text += f" {'-' if coefficients[j] < 0 else '+'} {abs(coefficients[j]):.6g}*{terms[j]}"
+    return text.removeprefix(" + ").strip()
 
 
 def notes(result: ProblemResult, varied: Sequence[str]) -> list[str]:
@@ -70,7 +85,7 @@ def notes(result: ProblemResult, varied: Sequence[str]) -> list[str]:
 def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]:
     if result.selected is None or result.model is None:
         return
-    trial, fitted = result.trial, result.model.fitted
+    trial, fitted = result.trial, result.model.fitted.core
     degree = trial.parameters.get("degree")
     alike = [
         t for t in result.problem.trials if (t.family, t.penalty) == (trial.family, trial.penalty)
@@ -90,6 +105,14 @@ def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]
             f"Centred {listing(centred, 5)} before expansion. The coefficients are still those of"
             " the raw terms."
         )
+    if isinstance(wrapped := result.model.fitted, Retransformed):
+        way = f"exp(fit) × {np.exp(wrapped.smearing[0]):.4g}"
+        way = way if wrapped.transform == "log" else f"fit² + {wrapped.smearing[0]:.4g}"
+        target = result.model.recipe.targets[0]
+        yield f"Scores and predictions are of {target} itself, as {way}, so that they are unbiased."
+    if result.problem.everything:
+        count = len(result.problem.dataset.rows)
+        yield f"The model above was refitted to all {count:,} rows, after its test score."
     if result.scores.status[result.selected] == Status.not_converged:
         yield "The selected trial is not_converged, so its weights are short of the optimum."
 

@@ -27,6 +27,8 @@ class FoldResult:
         Why they failed.
     by_epoch
         Each descent's errors on the held rows.
+    residuals
+        (held rows, trials, targets), for trials that would be slow to fit again.
     details
         Of the fit on all the training rows.
     """
@@ -37,6 +39,7 @@ class FoldResult:
     errors: Array
     reason: str = ""
     by_epoch: list[Array] = field(default_factory=list)
+    residuals: Array | None = None
     details: Details | None = None
 
     def as_dict(self) -> dict[str, Any]:
@@ -63,6 +66,7 @@ class CVResults:
         self.errors = np.full((*shape, len(problem.dataset.recipe.targets)), np.nan)
         self.reasons: dict[int, str] = {}  # by trial
         self.by_epoch: dict[int, dict[int, Array]] = {}  # by trial and fold
+        self.residuals: dict[int, dict[int, Array]] = {}  # by trial and fold
         self.refits: list[tuple[list[int], Details]] = []  # trials, and their details
 
     def add(self, result: FoldResult) -> None:
@@ -73,6 +77,9 @@ class CVResults:
             self.reasons |= dict.fromkeys(result.trials, result.reason)
         for trial, errors in zip(result.trials, result.by_epoch, strict=False):
             self.by_epoch.setdefault(trial, {})[result.fold] = errors
+        if result.residuals is not None:
+            for position, trial in enumerate(result.trials):
+                self.residuals.setdefault(trial, {})[result.fold] = result.residuals[:, position]
         if result.details:
             self.refits.append((result.trials, result.details))
 

@@ -4,6 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from regkit.config.schema import Run
+from regkit.config.trial import Trial
+from regkit.models.base import ModelFamily
 from regkit.search import backends
 from regkit.search.backends import Job
 from regkit.search.cv_results import CVResults, FoldResult
@@ -62,9 +64,11 @@ def execute(
 
 def _prepare_shared_work(problem: Problem) -> None:
     """Once here, rather than once in every worker."""
-    for name, family in problem.case.candidates.families.items():
-        if own := [trial for trial in problem.trials if trial.family == name]:
-            family.prepare(problem.training, own)
+    by_family: dict[ModelFamily, list[Trial]] = {}
+    for trial in problem.trials:
+        by_family.setdefault(problem.family(trial), []).append(trial)
+    for family, trials in by_family.items():
+        family.prepare(problem.training, trials)
 
 
 def _execute_despite_deaths(

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from math import isqrt
 from pathlib import Path
 
 import numpy as np
@@ -34,6 +35,7 @@ class Problem:
     training: TrainingSet
     notes: list[str]
     outer: list["Problem"] = field(default_factory=list)  # of nested validation
+    everything: Dataset | None = None  # under refit, with the levels of the test rows too
 
     @property
     def n_folds(self) -> int:
@@ -45,7 +47,7 @@ class Problem:
         return self.n_folds
 
     def family(self, trial: Trial) -> ModelFamily:
-        return self.case.candidates.families[trial.family]
+        return self.case.candidates.family(trial)
 
     def fold(self, number: int, trials: Sequence[Trial] = ()) -> Fold:
         """By default it is made ready for all the problem's trials."""
@@ -71,6 +73,8 @@ def prepare_problems(
         dataset = preparation.dataset(case.validation)
         split = make_split(dataset, case.validation)
         problem = make_problem(case, dataset, split, n_jobs)
+        if case.validation.refit and len(split.test):
+            problem.everything = preparation.with_levels(dataset, dataset.rows)
         if case.validation.nested:
             for inner in outer_splits(dataset, split, case.validation):
                 own = preparation.with_levels(dataset, inner.rows(inner.whole.fitted))
@@ -86,11 +90,18 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
     sizes = [size(fold.fitted) for fold in (split.whole, *split.folds)]
     data, families = dataset.observations, case.candidates.families
     has_weights, max_terms = data.weights is not None, case.columns.max_terms
+    max_terms = _affordable_terms(min(sizes)) if max_terms == "auto" else max_terms
     shape = Shape(data.kinds, sizes[0], min(sizes), len(split.folds), has_weights, max_terms)
 
-    asked = case.candidates.trials
+    asked, skipped = case.candidates.possible_for(
+        dataset, lambda: dataset.rows if case.validation.refit else split.rows(split.whole.fitted)
+    )
     trials = [families[trial.family].adapt(trial, shape) for trial in asked]
-    notes = [*case.candidates.notes, *dict.fromkeys(_explain_changes(asked, trials, shape))]
+    notes = [
+        *case.candidates.notes,
+        *skipped,
+        *dict.fromkeys(_explain_changes(asked, trials, shape)),
+    ]
     for name, family in families.items():
         if has_weights and not family.takes_weights:
             raise RegkitError(f"solver={name} takes no sample_weight. Leave one of the two out.")
@@ -100,7 +111,7 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
     spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
     training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
     with single_threaded_blas(), np.errstate(all="ignore"):
-        resolved = [each for t in trials for each in families[t.family].resolve(t, training)]
+        resolved = [each for t in trials for each in case.candidates.family(t).resolve(t, training)]
     problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
     _refuse_too_many_results(problem)
     return problem
@@ -133,6 +144,11 @@ def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Prep
         return Preparation(table, columns, split)
 
     return prepare
+
+
+def _affordable_terms(rows: int) -> int:
+    """No more than the rows can settle, or than one pass over them reduces in about a second."""
+    return max(min(rows // 2, isqrt(limits.AUTO_OPERATIONS // rows), limits.AUTO_TERMS), 2)
 
 
 def _explain_changes(asked: list[Trial], trials: list[Trial], shape: Shape) -> Iterator[str]:

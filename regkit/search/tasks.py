@@ -6,13 +6,15 @@ from functools import cache, partial
 
 import numpy as np
 
+from regkit.config.trial import Trial
 from regkit.errors import one_line
-from regkit.models.base import Status
+from regkit.models.base import MOST_RESIDUALS_KEPT, Status
 from regkit.models.folds import Fold
 from regkit.search.cv_results import FoldResult
 from regkit.search.problem import Problem
 
 Batch = list[int]  # the indices of trials that their family fits together
+SLOW_FIT = 0.02  # estimated seconds
 _CODES = {status.name: status.value for status in Status}
 
 
@@ -79,9 +81,19 @@ def _score(problem: Problem, number: int, batch: Batch, fold: Fold) -> FoldResul
     else:
         errors = fits.held_errors(fold)[:, None]
         result = FoldResult(batch, number, status, errors, by_epoch=fits.held_errors_by_epoch())
+        if fits.held_residuals is not None and _is_worth_keeping(problem, trials):
+            result.residuals = fits.held_residuals
     if not np.isfinite(result.errors[np.less(status, Status.diverged.value)].sum()):
         raise OverflowError("its predictions are NaN, or its errors overflow float64")
     return result
+
+
+def _is_worth_keeping(problem: Problem, trials: list[Trial]) -> bool:
+    """Whether fitting one of these again for its residuals would be slow, and they are few."""
+    rivals = sum(trial.family == trials[0].family for trial in problem.trials)
+    count = rivals * problem.shape.rows * len(problem.dataset.recipe.targets)
+    seconds = problem.family(trials[0]).cost(trials[:1], problem.shape)
+    return count <= MOST_RESIDUALS_KEPT and seconds > SLOW_FIT
 
 
 def _failure(problem: Problem, number: int, batch: Batch, reason: str) -> FoldResult:

@@ -18,6 +18,7 @@ GRID_POINTS = {1: 101, 2: 41, 3: 21}  # along each numeric axis, by the number o
 # Purifying uses the roughness penalty k⁴, at the weight of one row. Without it, a small sample's
 # accidents would be moved into the curves as wiggles. Lines and levels get this token penalty.
 LINEAR_PENALTY = 1e-3
+BEYOND_CHANCE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,7 +142,19 @@ def _regress_on_mains(sample: Sample, terms: Array, mains: Array) -> Array:
     # large opposite weights.
     penalties[:-1][sample.basis.orders[mains[1:]] == 2] = 1
     system = weighted @ values.T + np.diag(penalties)
-    return np.linalg.solve(system, weighted @ term_values(sample.marginals, terms).T)
+    targets = term_values(sample.marginals, terms)
+    cross = weighted @ targets.T
+    with_curves = np.linalg.solve(system, cross)
+    is_line = sample.basis.orders[mains] == 1
+    is_line[:-1] &= sample.basis.orders[mains[1:]] != 2
+    lines_only = np.zeros_like(with_curves)
+    lines_only[is_line] = np.linalg.solve(system[np.ix_(is_line, is_line)], cross[is_line])
+
+    # Of independent features' product, curves explain a share of about curves / rows by chance.
+    # Moving that would put wiggles into curves that have none.
+    gain = np.sum((with_curves - lines_only) * cross, axis=0)
+    chance = np.count_nonzero(~is_line) / len(sample.weights) * (targets**2 @ sample.weights)
+    return np.where(gain > BEYOND_CHANCE * chance, with_curves, lines_only)
 
 
 def _strength(sample: Sample, terms: Array, weights: Array) -> float:
@@ -152,6 +165,11 @@ def _strength(sample: Sample, terms: Array, weights: Array) -> float:
 def _grid(feature: Feature, n_points: int) -> Array:
     if isinstance(feature, Category):
         return np.arange(feature.n_levels)
+    knots = feature.low + np.array(feature.knots) * (feature.high - feature.low)
+    if len(knots) <= 2 * n_points and np.allclose(np.diff(knots), 1) and feature.low % 1 == 0:
+        return np.asarray(
+            np.round(knots)
+        )  # it counts or flags something, and has no values between these
     # Equally many points between each two knots, so that a skewed feature's crowded end shows.
     steps = np.linspace(0, 1, len(feature.knots))
     positions = np.interp(np.linspace(0, 1, n_points), steps, feature.knots)

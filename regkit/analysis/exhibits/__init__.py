@@ -5,13 +5,14 @@ Each exhibit plans jobs, and each job gives some of its table's rows as a dict o
 
 from collections.abc import Callable
 
-from regkit.analysis.exhibits import bias_variance, fits, geometry, learning, timings
+from regkit.analysis.exhibits import bias_variance, effects, fits, geometry, learning, timings
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 
 EXHIBITS: dict[str, Callable[[ProblemResult], list[Analysis]]] = {
     "points": fits.plan_points,
     "curves": fits.plan_curves,
+    "effects": effects.plan,
     "learning_curve": learning.plan_for_selected,
     "learning_curves": learning.plan_for_extremes,
     "planes": geometry.plan_planes,

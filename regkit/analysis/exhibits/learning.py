@@ -19,6 +19,7 @@ from regkit.support.arrays import Array
 SIZES = 20
 FEWER_SIZES = 6
 COSTLY = 0.02  # estimated seconds for one fit
+VERY_COSTLY = 0.15  # then there are rows enough for one fold to draw a steady curve
 
 
 def plan_for_selected(result: ProblemResult) -> list[Analysis]:
@@ -45,6 +46,10 @@ def _plan(result: ProblemResult, index: int) -> Iterator[Analysis]:
     most, family = min(size(fold.fitted) for fold in folds), problem.family(trial)
     terms = family.count_terms(trial, problem.shape.kinds) or 1 + len(problem.shape.kinds)
     fewest = max(most // 100, min(terms + 2, most // 4), 2, trial.parameters.get("neighbors", 0))
+    if cost(problem, [index]) > VERY_COSTLY and not family.setup_cost(
+        problem.training, problem.shape
+    ):
+        folds = folds[-1:]
     count = FEWER_SIZES if cost(problem, [index]) > COSTLY else SIZES
     sizes = np.unique(np.geomspace(min(fewest, most), most, count).round().astype(int)).tolist()
     if len(sizes) < 2:

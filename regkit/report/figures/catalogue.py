@@ -27,6 +27,8 @@ def _term_counts(problem: Problem, trials: Sequence[Trial]) -> Iterator[int]:
 
 def _two_weights(problem: Problem) -> str | None:
     descents = [trial for trial in problem.trials if "lr" in trial.parameters]
+    if any(trial.target_transform != "none" for trial in descents):
+        return "needs the target as it is. Set target_transform=none."
     if not descents:
         return "needs a descent. Use solver=gd, minibatch or sgd."
     if (fewest := min(_term_counts(problem, descents), key=lambda terms: abs(terms - 2))) == 2:
@@ -98,6 +100,7 @@ KINDS = {
     "wins": Kind("errors"),
     "fit": Kind("fits", ("points",), may_use=("curves",)),
     "fits": Kind("fits", ("points", "curves"), across=True),
+    "effects": Kind("effects", ("effects",)),
     "residuals": Kind("fits", ("points",)),
     "learning_curve": Kind("capacity", ("learning_curve",)),
     "learning_curves": Kind("capacity", ("learning_curves",)),
@@ -201,6 +204,7 @@ def _suited(view: View) -> Iterator[str]:
         "paths": "lam" in curves and trials.penalty.isin(["lasso", "elastic_net"]).any(),
         "loss_curves": descends,
         "error_by_target": len(summary.targets) > 1,
+        "effects": "basis" in trials and (trials.basis[trials.selected] == "spline").any(),
         "fit": True,
         "learning_curve": not descends or not summary.figures,
     }

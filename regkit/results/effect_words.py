@@ -1,0 +1,60 @@
+"""A spline's strongest effects in words, where a polynomial has its equation."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from regkit.analysis.effects import NamedEffect, format_number
+from regkit.errors import counted
+from regkit.models.delivered import Model
+
+MOST_EFFECTS = 6
+WIGGLE = 0.1  # of a curve's height: turning back by less does not change its direction
+BAND = 2  # standard errors
+
+
+def describe_effects(target: str, effects: Sequence[NamedEffect], model: Model) -> Iterator[str]:
+    if not effects:
+        yield f"{target} is predicted by its mean."
+        return
+    is_log = model.trial.target_transform == "log"
+    yield f"{target} is a sum of effects. The strongest, each with the others held fixed:"
+    for effect in effects[:MOST_EFFECTS]:
+        yield f"  {effect.name}: {describe_effect(effect, is_log)}"
+    if (more := len(effects) - MOST_EFFECTS) > 0:
+        yield f"  ... and {counted(more, 'weaker effect')}"
+
+
+def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
+    """An effect on a logarithm is told as the factor that it puts on the target itself."""
+
+    def by(difference: float) -> str:
+        if not is_log:
+            return f"by {format_number(difference)}"
+        if difference < np.log(2):
+            return f"by {format_number(100 * np.expm1(difference), 2)}%"
+        return f"{format_number(np.exp(min(difference, 700)))}-fold"
+
+    if len(effect.axes) > 1:
+        return f"act together, which typically shifts it {by(effect.strength)}"
+    (axis,), values = effect.axes, effect.values
+    errors = np.zeros(len(values)) if effect.standard_errors is None else effect.standard_errors
+    # A curve's ends rest on few rows. Its peak is where it is surely high, and not just highest.
+    high, low = int(np.argmax(values - BAND * errors)), int(np.argmin(values + BAND * errors))
+    if values[high] - BAND * errors[high] <= values[low] + BAND * errors[low]:
+        return "has no clear effect"
+    if axis.levels is not None:
+        high, low = int(values.argmax()), int(values.argmin())
+        return (
+            f"{axis.describe(high)} is above {axis.describe(low)} {by(values[high] - values[low])}"
+        )
+    span = f"from {axis.describe(0)} to {axis.describe(-1)}"
+    for sign, verb in ((1, "rises"), (-1, "falls")):
+        path = sign * values
+        if (np.maximum.accumulate(path) - path).max() <= WIGGLE * np.ptp(values):
+            change = path[-1] - path[0]
+            if is_log and sign < 0 and change < np.log(2):
+                return f"falls by {format_number(-100 * np.expm1(-change), 2)}% {span}"
+            return f"{verb} {by(change)} {span}"
+    ends = f"highest near {axis.describe(high)} and lowest near {axis.describe(low)}"
+    return f"is {ends}, which differ {by(values[high] - values[low])}"
