@@ -1,4 +1,4 @@
-# What a run starts from. A data set, a study and the command line follow, in that order.
+# What a run starts from. A data set, a solver, a study and the command line follow, in that order.
 # `regkit --help` lists every setting; those not named here have the schema's default.
 defaults:
   - _self_

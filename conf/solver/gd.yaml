@@ -1,0 +1,3 @@
+# @package _global_
+# Gradient descent on all the rows at once.
+solver: gd

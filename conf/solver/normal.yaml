@@ -1,0 +1,3 @@
+# @package _global_
+# Least squares and ridge, solved directly.
+solver: normal

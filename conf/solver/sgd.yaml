@@ -1,0 +1,3 @@
+# @package _global_
+# Gradient descent on one row at a time.
+solver: sgd
