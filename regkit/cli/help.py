@@ -15,8 +15,11 @@ regkit runs regression sweeps, and says which model to pick.
 
 Commands
   regkit [-m] NAME=VALUE ...      Run a trial or a sweep: 1,2,3 or range(0,10) or logspace(-6,2,20).
-      --config-dir DIR            Add the YAML files in DIR/dataset/ and DIR/experiment/.
+      --config-dir DIR            Add the files in DIR/dataset/, DIR/solver/ and DIR/experiment/.
+      --config-name NAME          Start from DIR/NAME.yaml, in place of regkit's config.yaml.
+      --config-path DIR           As --config-dir, and start from DIR/config.yaml.
       --cfg job                   Print the settings, and run nothing.
+  regkit auto FILE target=COLUMN  Short for experiment=auto dataset=FILE target=COLUMN.
   regkit studies                  List the studies.
   regkit ui [--port N]            Open MLflow's UI on the latest sweep.
   regkit predict FOLDER FILE      Write the selected model's predictions as CSV.
@@ -25,6 +28,9 @@ Commands
   regkit rerun FOLDER             Run a sweep again, and compare the numbers.
   regkit resume FOLDER            Finish a sweep that was interrupted.
       --trust                     Let these three import the plugins and classes that FOLDER names.
+  regkit -sc install=bash         Print the script for tab completion, to pass to eval.
+
+A solver's own parameter is NAME.PARAM, as in solver=boosting boosting.max_depth=2,4.
 """
 
 
@@ -39,12 +45,13 @@ def help_lines(library: Library) -> Iterator[str]:
                 meaning += f" ({', '.join(entry.kind.words)})"
             yield _item(entry.name + default, meaning, 28)
         yield ""
-    yield _item("Data sets", ", ".join(library.datasets), 13)[2:]
+    yield _item("Data sets", ", ".join(library.options("dataset")), 13)[2:]
+    yield _item("Solvers", ", ".join(library.options("solver")), 13)[2:]
     yield _item("Studies", ", ".join(library.studies), 13)[2:]
 
 
 def study_lines(library: Library) -> Iterator[str]:
-    from regkit.cli.compose import read_yaml
+    from regkit.cli.config_source import read_yaml
 
     for name, path in library.studies.items():
         yield _item(name, str(read_yaml(path).get("description", "")), 20)

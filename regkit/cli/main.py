@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from regkit.cli.library import Library
-from regkit.cli.overrides import typed_settings, values_of
+from regkit.cli.overrides import Typed, parse_arguments, values_of
 from regkit.config.schema import validate
 from regkit.errors import RegkitError
 from regkit.support.secrets import redacted
@@ -57,11 +57,18 @@ def run(*arguments: str) -> "Result":
     Examples
     --------
     >>> regkit.run("dataset=houses.csv", "target=price", "degree=1,2,3").best
+    >>> regkit.run("auto", "houses.csv", "target=price").best
     """
     from regkit.result import Result
     from regkit.workflow import execute
 
-    finished = execute(_request(arguments)[0])
+    options = _sweep_parser().parse_intermixed_args(arguments)
+    if options.cfg:
+        raise RegkitError(
+            "regkit.run always runs the sweep, so it cannot take --cfg job. To print the settings,"
+            " use the command line."
+        )
+    finished = execute(_request(options, arguments))
     for warning in finished.warnings:
         warnings.warn(warning, stacklevel=2)
     return Result(finished.result, finished.sweep, finished.folder)
@@ -112,6 +119,9 @@ def _sweep_parser() -> _Parser:
     parser.add_argument("--resolve", action="store_true")
     parser.add_argument("-c", "--cfg", choices=["job"])
     parser.add_argument("-cd", "--config-dir", type=Path)
+    parser.add_argument("-cp", "--config-path", type=Path)
+    parser.add_argument("-cn", "--config-name")
+    parser.add_argument("-sc", "--shell-completion", action="store_true")
     return parser
 
 
@@ -121,20 +131,35 @@ def _folder_parser(command: str, *more: str) -> _Parser:
     return parser
 
 
-def _request(arguments: Sequence[str]) -> tuple["Request", bool]:
-    options = _sweep_parser().parse_intermixed_args(arguments)
-    typed = typed_settings(options.settings)
-    from regkit.cli.request import request_of
+def _request(options: argparse.Namespace, arguments: Sequence[str]) -> "Request":
+    library = Library.of(options.config_dir, options.config_path, options.config_name)
+    if options.settings[:1] == ["auto"]:
+        typed = _expand_auto(options.settings[1:], library)
+    else:
+        typed = parse_arguments(options.settings, library.own_groups)
+    from regkit.cli.request import build_request
 
-    return request_of(typed, options.config_dir, arguments), bool(options.cfg)
+    return build_request(typed, library, arguments)
+
+
+def _expand_auto(words: Sequence[str], library: Library) -> Typed:
+    """`auto FILE ...` is short for `experiment=auto dataset=FILE ...`."""
+    if not words or ("=" in words[0] and not os.path.exists(words[0])):  # noqa: PTH110
+        raise RegkitError("regkit auto needs a file first: regkit auto FILE target=COLUMN.")
+    typed = parse_arguments(words[1:], library.own_groups)
+    for name in ("experiment", "dataset"):
+        if name in typed:
+            raise RegkitError(f"regkit auto FILE sets {name} itself. Leave out {name}= or auto.")
+    return {"experiment": "auto", "dataset": words[0], **typed}
 
 
 def _library(arguments: Sequence[str]) -> Library:
-    return Library.of(_sweep_parser().parse_known_intermixed_args(arguments)[0].config_dir)
+    options = _sweep_parser().parse_known_intermixed_args(arguments)[0]
+    return Library.of(options.config_dir, options.config_path, options.config_name)
 
 
 def _allowed(settings: Sequence[str], *names: str) -> dict[str, Any]:
-    typed = typed_settings(settings)
+    typed = parse_arguments(settings)
     if others := typed.keys() - set(names):
         raise RegkitError(f"{others.pop()} cannot be set here; only {', '.join(names)} can.")
     return {name: validate(name, text and values_of(name, text)[0]) for name, text in typed.items()}
@@ -155,10 +180,16 @@ def _studies(arguments: Sequence[str]) -> int:
 
 
 def _sweep(arguments: Sequence[str]) -> int:
-    request, only_print = _request(arguments)
+    options = _sweep_parser().parse_intermixed_args(arguments)
+    if options.shell_completion:
+        from regkit.cli.completion import complete
+
+        complete(options.settings, ["auto", *_COMMANDS])
+        return 0
+    request = _request(options, arguments)
     from regkit.cli import sweeping
 
-    return sweeping.print_settings(request) if only_print else sweeping.execute(request)
+    return sweeping.print_settings(request) if options.cfg else sweeping.execute(request)
 
 
 def _resume(arguments: Sequence[str]) -> int:

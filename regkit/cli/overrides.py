@@ -2,13 +2,14 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from regkit.config import limits
-from regkit.config.schema import SECTION_OF, Run, lookup
-from regkit.errors import RegkitError
+from regkit.config.schema import SECTION_OF, SETTINGS, Run, lookup
+from regkit.config.values import Interval
+from regkit.errors import RegkitError, listing
 from regkit.support.secrets import redacted
 
 Typed = dict[str, str | None]  # None removes what a study set
@@ -16,20 +17,26 @@ Values = dict[str, list[Any]]  # a setting that is not swept has one
 _LOGSPACE = re.compile(r"logspace\(([^()]*)\)")
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 _QUOTED = re.compile(r"""\s*('(?:\\'|[^'])*'|"(?:\\"|[^"])*")\s*(?=[,:\]})]|$)""")
+# Settings of Hydra's, with the values that ask for what regkit does anyway.
 _HYDRA_ALREADY = {
     "hydra/launcher": ("joblib", "basic"),
     "hydra/sweeper": ("basic",),
-    "hydra.mode": ("MULTIRUN", "RUN"),
+    "hydra/job_logging": ("none", "disabled"),
+    "hydra/hydra_logging": ("none", "disabled"),
+    "hydra.mode": ("multirun", "run", "null"),
+    "hydra.job.chdir": ("false", "null"),
+    "hydra.output_subdir": ("null",),
+    "hydra.verbose": ("false",),
 }
-_HYDRA_NAMES = {
+HYDRA_NAMES = {
     "hydra.launcher.n_jobs": "n_jobs",
     "hydra.run.dir": "output_dir",
     "hydra.sweep.dir": "output_dir",
 }
 
 
-def typed_settings(arguments: Iterable[str]) -> Typed:
-    """Check the names; the values are still text."""
+def parse_arguments(arguments: Iterable[str], groups: Collection[str] = ()) -> Typed:
+    """Check the names; the values are still text. `groups` are the user's own config groups."""
     typed: Typed = {}
     formulas = []
     for argument in arguments:
@@ -43,9 +50,28 @@ def typed_settings(arguments: Iterable[str]) -> Typed:
         if name.startswith("derived."):
             formulas.append(f"{name.removeprefix('derived.')}:{text}")
             typed["derived"] = f"{{{','.join(formulas)}}}"
-        elif text not in _HYDRA_ALREADY.get(name, ()):
-            typed[_setting(name, text)] = None if key.startswith("~") else text
+        elif name.startswith(("hydra/", "hydra.")) and name not in HYDRA_NAMES:
+            check_hydra_setting(name, text)
+        elif name in groups and name not in SETTINGS:
+            # Hydra needs the + to add a group that no defaults list has.
+            typed["+" * key.startswith("+") + name] = None if key.startswith("~") else text
+        else:
+            typed[lookup(HYDRA_NAMES.get(name, name)).name] = None if key.startswith("~") else text
     return typed
+
+
+def check_hydra_setting(name: str, value: Any) -> None:
+    """Refuse a setting of Hydra's that would otherwise be ignored."""
+    text = "null" if value is None else str(value)
+    if text.lower() in _HYDRA_ALREADY.get(name, ()):
+        return
+    if name.startswith(("hydra/launcher", "hydra/sweeper", "hydra.launcher", "hydra.sweeper")):
+        remedy = "Use n_jobs for this machine's cores, or cluster for Dask."
+    else:
+        remedy = "Use --config-dir." if name == "hydra.searchpath" else "Remove it."
+    raise RegkitError(
+        f"{name}={redacted(text)} has no effect: regkit plans and runs the sweep itself. {remedy}"
+    )
 
 
 def values_of(name: str, text: str) -> list[Any]:
@@ -66,25 +92,40 @@ def values_of(name: str, text: str) -> list[Any]:
 
 
 def values_in_yaml(name: str, value: Any) -> list[Any]:
-    """A list is a sweep, unless it is one of names, and so is text such as range(0,10)."""
+    """Text such as range(0,10) is a sweep. So is a list, unless the setting can take a list."""
     form = lookup(name).kind.form
-    if isinstance(value, str) and form == "plain" and re.fullmatch(r"[^$]*[(,][^$]*", value):
+    can_be_swept = form in ("plain", "any") or name == "solver"
+    if isinstance(value, str) and can_be_swept and re.fullmatch(r"[^$]*[(,][^$]*", value):
         return values_of(name, value)
-    return value if isinstance(value, list) and value and form != "names" else [value]
+    return value if isinstance(value, list) and value and form not in ("names", "any") else [value]
 
 
-def _setting(name: str, text: str) -> str:
-    if name.startswith(("hydra/", "hydra.")) and name not in _HYDRA_NAMES:
-        raise RegkitError(
-            f"{name}={redacted(text)} has no effect: regkit plans and runs the sweep itself."
-            " Use n_jobs for this machine's cores, or cluster for Dask."
-        )
-    return lookup(_HYDRA_NAMES.get(name, name)).name
+def expand_globs(group: str, choices: list[str], known: list[str]) -> list[str]:
+    """With the options that match in place of each glob(*) or glob(*,exclude=s*)."""
+    from hydra.errors import HydraException
+
+    expanded = []
+    for choice in choices:
+        if not re.fullmatch(r"glob\(.*\)", choice):
+            expanded.append(choice)
+            continue
+        try:
+            matches = _parse(choice).value().filter(known)
+        except (HydraException, TypeError):
+            raise RegkitError(f"{group}={choice} is not a glob such as glob(s*).") from None
+        if not matches:
+            raise RegkitError(f"{group}={choice} matches none of {listing(known, most=16)}.")
+        expanded += matches
+    return list(dict.fromkeys(expanded))
+
+
+def _parse(text: str) -> Any:
+    from hydra.core.override_parser.overrides_parser import OverridesParser
+
+    return OverridesParser.create().parse_overrides([f"value={text}"])[0]
 
 
 def _by_hydra(name: str, text: str) -> list[Any]:
-    from hydra.core.override_parser.overrides_parser import OverridesParser
-    from hydra.core.override_parser.types import QuotedString
     from hydra.errors import HydraException
 
     items: list[Any] = []
@@ -94,23 +135,44 @@ def _by_hydra(name: str, text: str) -> list[Any]:
             items += _logspace(name, spaced[1])
             continue
         try:
-            (override,) = OverridesParser.create().parse_overrides([f"value={piece}"])
-            sweeps = override.is_sweep_override()
-            items += (
-                islice(override.sweep_iterator(), limits.TRIALS + 1)
-                if sweeps
-                else [override.value()]
-            )
-        except (HydraException, ArithmeticError):
+            override = _parse(piece)
+            if override.is_interval_sweep():
+                items.append(_interval(name, override.value()))
+            elif override.is_sweep_override():
+                items += map(_unquote, islice(override.sweep_iterator(), limits.TRIALS + 1))
+            else:
+                items.append(override.value())
+        except RegkitError:
+            raise
+        except (HydraException, ArithmeticError, ValueError):
+            if re.search(r"range\([^(),]*,[^(),]*,\s*(step\s*=\s*)?-?0(\.0*)?\s*\)", piece):
+                raise RegkitError(f"{name}={text} has a step of 0. Give another step.") from None
             raise RegkitError(
                 f"{name}={text} is not a value or a sweep. Sweeps are written 1,2,3 or range(0,10)"
                 " or logspace(-6,2,20)."
             ) from None
     if not items:
         raise RegkitError(f"{name}={text} is an empty sweep. A range stops before its end.")
-    if any(isinstance(item, list) for item in items):
+    if lookup(name).kind.form != "any" and any(isinstance(item, list) for item in items):
         raise RegkitError(f"{name}={text} is a list. To sweep, leave out the brackets.")
-    return [item.text if isinstance(item, QuotedString) else item for item in items]
+    return items
+
+
+def _interval(name: str, sweep: Any) -> Interval:
+    if unknown := sweep.tags - {"log"}:
+        raise RegkitError(f"{name} has the tag {listing(unknown)}. An interval takes only log.")
+    is_integer = isinstance(sweep.start, int)  # Hydra makes the ends floats, unless under int(...)
+    return Interval(float(sweep.start), float(sweep.end), "log" in sweep.tags, is_integer)
+
+
+def _unquote(item: Any) -> Any:
+    from hydra.core.override_parser.types import QuotedString
+
+    if isinstance(item, list):
+        return [_unquote(own) for own in item]
+    if isinstance(item, dict):
+        return {key: _unquote(own) for key, own in item.items()}
+    return item.text if isinstance(item, QuotedString) else item
 
 
 def _logspace(name: str, arguments: str) -> list[float]:

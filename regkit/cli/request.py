@@ -1,89 +1,88 @@
-"""From arguments to a request: conf/, then the data set, then the study, then the command line."""
+"""From arguments to a request: checked grids, and the settings of the run as a whole."""
 
-import re
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from fnmatch import fnmatchcase
+from importlib.machinery import PathFinder
 from pathlib import Path
 from typing import Any
 
-from regkit.cli import compose
-from regkit.cli.compose import Node
-from regkit.cli.interpolation import interpolated
+from regkit.cli.grids import GridBuilder
+from regkit.cli.interpolation import mark_references
 from regkit.cli.library import Library
-from regkit.cli.overrides import Typed, Values, values_in_yaml, values_of
-from regkit.cli.study import Study
-from regkit.config.imports import load_plugin
-from regkit.config.schema import SECTION_OF, SETTINGS, Columns, Run, lookup, section_of, validate
-from regkit.errors import RegkitError, suggestion
+from regkit.cli.overrides import Typed, Values, expand_globs, values_of
+from regkit.config.imports import class_paths_in, load_plugin
+from regkit.config.schema import SECTION_OF, SETTINGS, Run, is_own_parameter, section_of, validate
+from regkit.config.values import as_plain_data
+from regkit.errors import RegkitError, listing, suggestion
 from regkit.store.config import Request
 from regkit.support.secrets import redacted
 
-DEFAULT_DATASET = "sine"
-_OF_GENERATORS = ("dataset.n", "dataset.noise", "dataset.dimensions", "dataset.informative")
 _OF_ONE_GRID = ("experiment", "description", "figures")
+_REMOVED = object()  # stands for `~NAME.PARAM`, whose default only its solver knows
 
 
-def request_of(typed: Typed, config_dir: Path | None, arguments: Sequence[str]) -> Request:
-    library = Library.of(config_dir)
-    given = {n: [lookup(n).default] if t is None else values_of(n, t) for n, t in typed.items()}
-    datasets = given.pop("dataset", None) or given.pop("dataset.path", None)
-    names = _globbed(given.pop("experiment", [None]), library.studies)
-    grids = [
-        {name: list(dict.fromkeys(validate(name, v) for v in own)) for name, own in grid.items()}
-        for study in (Study.named(name, library) for name in names)
-        for dataset in _globbed(datasets or study.datasets or [None], library.datasets)
-        for grid in interpolated(_layered(library, study, dataset or DEFAULT_DATASET, given))
-    ]
-    run = _run_of(grids)
-    run = replace(run, plugins=tuple(map(load_plugin, run.plugins)))
+def build_request(typed: Typed, library: Library, arguments: Sequence[str]) -> Request:
+    folders = [str(folder.resolve()) for folder in library.folders]
+    # At the end, so that a `_target_` can name a module there, which hides nothing installed.
+    sys.path += [folder for folder in folders if folder not in sys.path]
+
+    groups, settings = {}, {}
+    for name, text in typed.items():
+        if name == "experiment" or not (name in SETTINGS or is_own_parameter(name)):
+            groups[name] = _options_of(name, text, library)
+        elif text is None:
+            settings[name] = [SETTINGS[name].default if name in SETTINGS else _REMOVED]
+        else:
+            settings[name] = mark_references(name, values_of(name, text), is_typed=True)
+
+    builder = GridBuilder(library, settings)
+    grids = _distinct([_validate(grid) for grid in builder.build(groups)])
+    plugins = [*builder.plugins.values(), *map(load_plugin, _modules_in(folders, grids))]
+    run = replace(_run_of(grids), plugins=tuple(dict.fromkeys(plugins)))
     return Request(grids, run, shlex.join(["regkit", *map(redacted, arguments)]))
 
 
-def _globbed(choices: list[Any], known: dict[str, Path]) -> Iterator[Any]:
-    for choice in dict.fromkeys(choices):
-        pattern = re.fullmatch(r"glob\((.*)\)", choice or "")
-        matches = [name for name in known if pattern and fnmatchcase(name, pattern[1])]
-        yield from matches or [choice]
+def _options_of(group: str, text: str | None, library: Library) -> list[str | None]:
+    """The studies, or the options of one of the user's own groups."""
+    if text is None:
+        return [None]
+    group = group.removeprefix("+")
+    known = library.options(group)
+    if not text.strip():
+        raise RegkitError(f"{group}= has no value. Choose from {listing(known, most=16)}.")
+    choices = [str(choice or "none") for choice in values_of("experiment", text)]
+    options: list[str | None] = []
+    for name in expand_globs(group, choices, list(known)):
+        if name != "none" and not library.find(f"{group}/{name}"):
+            what = "study" if group == "experiment" else group
+            raise RegkitError(f"There is no {what} '{name}'. {suggestion(name, known)}")
+        options.append(None if name == "none" else name)
+    return options
 
 
-def _layered(library: Library, study: Study, dataset: str, given: Values) -> Values:
-    described = library.datasets.get(dataset)
-    values = _flattened(compose.composed(study.node_for(dataset, library), described))
-    if "degree" in given:
-        values.pop("max_terms", None)
-    values |= study.sweeps | given | {"experiment": [study.name], "dataset": [dataset]}
-
-    if path := (values.get("dataset.path", [None])[0] if described else dataset):
-        origin = described or (study.path if dataset in study.datasets else None)
-        values["dataset.path"] = [str(_located(str(path), origin, library))]
-        for name in (name for name in _OF_GENERATORS if values.get(name, [None]) != [None]):
-            whose = f"The study {study.name} varies {name}, which" if name in study.sweeps else name
-            raise RegkitError(f"{whose} applies to generated data such as sine, not to {dataset}.")
-    return values
+def _validate(grid: Values) -> Values:
+    return {
+        name: _distinct([validate(name, value) for value in own])
+        for name, own in grid.items()
+        if own[0] is not _REMOVED
+    }
 
 
-def _flattened(node: Node) -> Values:
-    """A data set's file can name its columns, but the study's choice comes first."""
-    flat = {}
-    for key, value in (node.pop("dataset", None) or {}).items():
-        of_columns = key in SETTINGS and SECTION_OF[key] is Columns
-        flat[key if of_columns else f"dataset.{key}"] = value
-    named = {lookup(key).name: value for key, value in (flat | node).items()}
-    return {name: values_in_yaml(name, value) for name, value in named.items()}
+def _distinct(values: list[Any]) -> list[Any]:
+    """By their text, since a regressor's parameter can be a list, and may tell 1 from 1.0."""
+    return list({repr(value): value for value in values}.values())
 
 
-def _located(text: str, origin: Path | None, library: Library) -> Path:
-    """A path in a YAML file may be relative to that file or to its --config-dir."""
-    path = Path(text).expanduser()
-    places = [path, *([origin.parent / path, origin.parent.parent / path] if origin else [])]
-    found = next((place for place in places if place.exists()), path)
-    if not found.exists() and re.fullmatch(r"\w+", text):
-        raise RegkitError(
-            f"There is no data set or file '{text}'. {suggestion(text, library.datasets)}"
-        )
-    return found.absolute()
+def _modules_in(folders: list[str], grids: list[Values]) -> Iterator[str]:
+    """The solvers' files in --config-dir. As plugins, `resume` and `predict` find them again."""
+    solvers = [as_plain_data(solver) for grid in grids for solver in grid["solver"]]
+    for path in dict.fromkeys(class_paths_in({"solver": solvers})):
+        module = path.rpartition(".")[0]
+        spec = PathFinder.find_spec(module) if module.isidentifier() else None
+        if spec and spec.origin and str(Path(spec.origin).parent) in folders:
+            yield spec.origin
 
 
 def _run_of(grids: list[Values]) -> Run:

@@ -1,13 +1,17 @@
 """A sweep on the terminal: its answer, where its results are, and its exit code."""
 
+import json
+import re
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from regkit.config.schema import SETTINGS, named_values
-from regkit.config.values import as_plain_data
+from regkit.config.schema import SETTINGS, is_own_parameter, named_values
+from regkit.config.solver_choice import Target
+from regkit.config.values import Interval, as_plain_data
 from regkit.store.config import Request, dump_yaml
 from regkit.support.secrets import MASK, redacted
 
@@ -74,11 +78,34 @@ def print_settings(request: Request) -> int:
         }
         node: dict[str, Any] = {"dataset": {}}
         for name, own in values.items():
-            shown = [redacted(v) if isinstance(v, str) else as_plain_data(v) for v in own]
-            group, _, key = ("dataset.name" if name == "dataset" else name).rpartition(".")
-            (node.setdefault(group, {}) if group else node)[key] = (
-                shown if len(shown) > 1 else shown[0]
-            )
+            if name.partition(".")[0] == "dataset":
+                node["dataset"][name.partition(".")[2] or "name"] = _show(name, own)
+            else:
+                node[name] = _show(name, own)
+        targets = [solver for solver in values["solver"] if isinstance(solver, Target)]
+        node |= {target.name: dict(target.definition) for target in targets}
         documents.append(dump_yaml(node))
     print("---\n".join(documents), end="")
     return 0
+
+
+def _show(name: str, values: Sequence[Any]) -> Any:
+    # For a solver's own parameter a list is one value, so its sweep is written as it is typed.
+    if is_own_parameter(name) and len(values) > 1:
+        return redacted(",".join(map(_as_typed, values)))
+    if any(isinstance(value, Interval) for value in values):
+        return ",".join(map(_as_typed, values))
+    shown = [
+        redacted(str(value)) if isinstance(value, str | Target) else as_plain_data(value)
+        for value in values
+    ]
+    return shown if len(shown) > 1 else shown[0]
+
+
+def _as_typed(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_as_typed, value))}]"
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_as_typed(own)}" for key, own in value.items()) + "}"
+    is_word = isinstance(value, str) and re.fullmatch(r"[a-zA-Z_]\w*", value, re.ASCII)
+    return str(value) if is_word or isinstance(value, Interval) else json.dumps(value)
