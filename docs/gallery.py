@@ -10,6 +10,7 @@ import regkit
 
 DOCS = Path(__file__).parent
 SHOWN = {
+    "auto": ["effects"],
     "overfitting": ["fits", "error_by_degree", "weights"],
     "more_data": ["fits", "learning_curves_1"],
     "ridge": ["fits", "error_by_lam", "paths"],

@@ -19,7 +19,7 @@ def test_a_pages_examples_run_and_its_links_resolve(cli, page):
     shutil.copy(ROOT / "docs" / "houses.csv", "docs")
     text = page.read_text("utf-8")
     for language, code in re.findall(r"```(\w+)\n(.*?)```", text, re.DOTALL):
-        if language == "yaml":
+        if re.match(r"# \S+\.(yaml|py)\n", code):
             (path := Path(code.split()[1])).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(code)
         elif language == "python":
