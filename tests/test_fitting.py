@@ -154,9 +154,9 @@ def test_statistics_follow_their_definitions():
     random = np.random.default_rng(0)
     x, y = random.normal(size=(50, 3)), random.normal(size=50)
     model = Regressor().fit(x, y)
-    found, misses = model.statistics_, y - model.predict(x)
-    log = norm.logpdf(misses, scale=misses.std()).sum()
-    expected = {"mae": abs(misses).mean(), "r2": 1 - misses.var() / y.var(), "dof": 4}
+    found, residuals = model.statistics_, y - model.predict(x)
+    log = norm.logpdf(residuals, scale=residuals.std()).sum()
+    expected = {"mae": abs(residuals).mean(), "r2": 1 - residuals.var() / y.var(), "dof": 4}
     expected |= {"log_likelihood": log, "aic": 8 - 2 * log, "bic": 4 * np.log(50) - 2 * log}
     assert {name: found[name] for name in expected} == pytest.approx(expected)
     hat = np.array([Regressor(lam=9).fit(x, unit).predict(x) for unit in np.eye(50)])

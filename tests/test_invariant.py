@@ -1,5 +1,7 @@
 """A trial gives the same numbers in any sweep, on any workers, as alone and from scratch."""
 
+from threading import get_ident
+
 import numpy as np
 import oracle
 import pandas as pd
@@ -8,6 +10,7 @@ from helpers import EVERY_SOLVER
 
 import regkit
 from regkit.search import backends
+from regkit.search.tasks import Task
 
 BLOCKS = {"test_size": 0, "split": "blocks", "cv": 3}
 SHAPES = {
@@ -80,14 +83,32 @@ def test_every_solver_scores_the_same_alone_and_in_a_mixed_sweep(seed):
         assert row["train_rmse"] == pytest.approx(train, rel=1e-8), settings
 
 
-@pytest.mark.parametrize("threshold", ["LOCK_FREE_FROM", "PROCESSES_PAY_FROM"])
-def test_threads_and_processes_give_the_table_of_one_worker(monkeypatch, threshold):
+@pytest.mark.parametrize("workers", ["threads", "processes"])
+def test_threads_and_processes_give_the_table_of_one_worker(monkeypatch, workers):
     alone = mixed_sweep(0, n_jobs=1)[2]
     monkeypatch.setattr(backends, "THREADS_PAY_FROM", 0)
-    monkeypatch.setattr(backends, threshold, 0)
+    monkeypatch.setattr(backends, "LOCK_FREE_FROM", 0)
+    monkeypatch.setattr(backends, "PROCESSES_PAY_FROM", 0 if workers == "processes" else np.inf)
+    # Another process imports its own copy of the class, so its tasks leave no record here.
+    threads, run = set(), Task.run
+    monkeypatch.setattr(Task, "run", lambda *args: threads.add(get_ident()) or run(*args))
+
     shared = mixed_sweep(0, n_jobs=2)[2]
+
+    assert get_ident() not in threads
+    assert len(threads) == (2 if workers == "threads" else 0)
     pd.testing.assert_frame_equal(shared.trials, alone.trials, check_exact=True)
     pd.testing.assert_frame_equal(shared.coefficients, alone.coefficients, check_exact=True)
+
+
+def test_a_fold_far_from_the_other_rows_keeps_its_digits():
+    """One outlier pulls the shared basis away from the fold that holds it out."""
+    random = np.random.default_rng(0)
+    x = np.r_[random.uniform(0, 1, 35), 1000][:, None]
+    y = np.sin(6 * x[:, 0]) + random.normal(0, 0.1, 36)
+    expected = oracle.val_mse(x, y, 3, lambda x, y: oracle.ridge(x, y, degree=8, lam=0)[1])
+    trials = regkit.sweep(x, y, degree=8, **BLOCKS).trials
+    assert trials.val_mse[0] == pytest.approx(expected, rel=1e-8)
 
 
 def test_many_rows_reduced_through_the_gram_matrix_match_a_plain_fit():

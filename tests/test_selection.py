@@ -64,8 +64,8 @@ def test_holdout_and_the_test_set_in_time_are_the_last_rows():
     x, y = sine(100)
     (trial,) = regkit.sweep(x, y, cv="holdout", split="time").trials.itertuples()
     for score, cut, end in ((trial.val_rmse, 60, 80), (trial.test_rmse, 80, 100)):
-        misses = Regressor().fit(x[:cut], y[:cut]).predict(x[cut:end]) - y[cut:end]
-        assert score == pytest.approx(np.sqrt(np.mean(misses**2)))
+        residuals = Regressor().fit(x[:cut], y[:cut]).predict(x[cut:end]) - y[cut:end]
+        assert score == pytest.approx(np.sqrt(np.mean(residuals**2)))
 
 
 def test_without_validation_only_a_lone_trial_is_selected():
@@ -157,7 +157,7 @@ def test_each_seed_is_a_problem_with_its_own_selection():
 def test_a_lone_trial_gets_a_verdict_and_a_remedy():
     cases = [
         (sine(200), 1, "underfit", "capacity"),
-        (sine(200), 5, "good", ""),
+        (sine(200), 5, "good", "no sign of underfitting or overfitting"),
         (sine(16), 9, "overfit", "more data"),
     ]
     for rows, degree, verdict, remedy in cases:
@@ -197,3 +197,16 @@ def test_no_target_of_a_series_reaches_across_a_split():
     )
     assert (after.train_rmse[0], after.val_mse[0]) == (before.train_rmse[0], before.val_mse[0])
     assert after.test_rmse[0] > 1e5
+
+
+def test_windows_that_share_a_target_with_a_held_block_are_not_fitted():
+    series, horizon = np.random.default_rng(0).normal(size=65).cumsum(), 5
+    windows = np.lib.stride_tricks.sliding_window_view(series, 1 + horizon)
+    x, y, rows = np.c_[np.ones(60), windows[:, 0]], windows[:, 1:], np.arange(60)
+    errors = []
+    for held in np.split(rows, 3):
+        fitted = abs(rows[:, None] - held).min(axis=1) >= horizon
+        errors.append((x[held] @ np.linalg.lstsq(x[fitted], y[fitted])[0] - y[held]) ** 2)
+    settings = {"lags": 1, "horizon": horizon, "split": "blocks", "cv": 3, "test_size": 0}
+    trials = regkit.sweep(pd.DataFrame({"s": series}), "s", **settings).trials
+    assert trials.val_mse[0] == pytest.approx(np.mean(errors), rel=1e-10)

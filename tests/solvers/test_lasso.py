@@ -5,6 +5,7 @@ from numpy.testing import assert_allclose
 from sklearn.linear_model import ElasticNet
 
 import regkit
+from regkit.solvers import cd
 
 
 def one_feature(data):
@@ -44,10 +45,12 @@ def test_paths_meet_the_optimality_conditions(data, source, penalty):
     path = result.coefficients.weight.to_numpy().reshape(len(result.trials), -1)[:, 1:]
     assert set(result.trials.status) == {"ok"}
     for lam, w in zip(result.trials.lam, path, strict=True):
-        pull, tau = phi.T @ (y - y.mean() - phi @ w) - lam * (1 - rho) * w, lam * rho / 2
-        breach = np.where(w == 0, abs(pull) - tau, abs(pull - tau * np.sign(w))).max()
+        correlation, tau = phi.T @ (y - y.mean() - phi @ w) - lam * (1 - rho) * w, lam * rho / 2
+        violation = np.where(
+            w == 0, abs(correlation) - tau, abs(correlation - tau * np.sign(w))
+        ).max()
         floor = 10 * np.finfo(float).eps * (abs(phi).T @ (abs(phi) @ abs(w) + abs(y))).max()
-        assert breach <= max(1e-6 * tau, floor), lam
+        assert violation <= max(1e-6 * tau, floor), lam
     assert not path[0].any()
     assert path[1].any()
 
@@ -73,3 +76,48 @@ def test_auto_lam_spans_ridges_spectrum_with_one_grid_for_all_degrees():
     assert list(linear.lam) == list(cubic.lam)
     assert cubic.dof.min() < 1.5
     assert cubic.dof.max() > 9.99
+
+
+def correlated(n_rows=30):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(n_rows, 6)) + random.normal(size=(n_rows, 1))
+    return x, x @ [3, -2, 1, 0, 0, 0] + random.normal(size=n_rows)
+
+
+@pytest.mark.parametrize("rho", [1.0, 0.5])
+def test_dof_is_how_far_the_fitted_values_follow_their_own_targets(rho):
+    """Stein's definition: Σ ∂ŷᵢ/∂yᵢ. The fit is piecewise linear in y, so a difference is exact."""
+    (x, y), step = correlated(), 1e-5
+    model = regkit.Regressor(penalty="elastic_net", l1_ratio=rho, lam=20)
+    fitted, dof = model.fit(x, y).predict(x), model.statistics_["dof"]
+    assert 0 < np.count_nonzero(model.coef_) < 6
+    nudged = np.array([model.fit(x, y + step * unit).predict(x) for unit in np.eye(len(y))])
+    assert dof == pytest.approx(np.trace(nudged - fitted) / step, rel=1e-5)
+
+
+def inexact(w, a, z, tau):
+    return w * (1 + 1e-4)
+
+
+def without_the_last_term(w, a, z, tau):
+    """Optimal on the columns that it uses, so only the condition on a zero weight can object."""
+    used = np.flatnonzero(w)[:-1]
+    spoilt = np.zeros_like(w)
+    spoilt[used] = np.linalg.solve(a[used] @ a[used].T, a[used] @ z - tau * np.sign(w[used]))
+    assert (np.sign(spoilt[used]) == np.sign(w[used])).all()
+    return spoilt
+
+
+@pytest.mark.parametrize("spoil", [inexact, without_the_last_term])
+def test_weights_short_of_the_optimum_are_not_converged(monkeypatch, spoil):
+    follow_path = cd.FOLLOW_PATH
+
+    def spoiling_the_second_lam(a, z, taus, *rest):
+        path = follow_path(a, z, taus, *rest)
+        path[1] = spoil(path[1], a, z, taus[1])
+        return path
+
+    monkeypatch.setattr(cd, "FOLLOW_PATH", spoiling_the_second_lam)
+    settings = {"penalty": "lasso", "lam": [5, 20, 10], "cv": "none", "test_size": 0}
+    statuses = regkit.sweep(*correlated(), **settings).trials.set_index("lam").status
+    assert statuses.to_dict() == {20: "ok", 10: "not_converged", 5: "ok"}

@@ -99,17 +99,20 @@ def test_a_looser_tolerance_stops_sooner(stop):
     assert 1 < epochs(1e-2) < epochs(1e-6) < epochs(0) == 900
 
 
-@pytest.mark.parametrize(
-    "settings",
-    [
-        {"solver": "gd", "stop": "weights", "lr": 1e-14},
-        {"solver": "minibatch", "penalize_intercept": True},
-    ],
-)
-def test_a_descent_is_ok_only_near_the_optimum(settings):
+def test_weights_that_stop_because_the_steps_are_tiny_have_not_converged():
+    result = regkit.sweep(*problem(200), solver="gd", stop="weights", lr=1e-14, cv="none")
+    assert result.history.epoch.max() == 1
+    assert result.trials.status[0] == "not_converged"
+
+
+@pytest.mark.parametrize(("epochs", "status"), [(8, "not_converged"), (10_000, "ok")])
+def test_a_large_mean_does_not_loosen_the_tolerance(epochs, status):
+    """Beside the gradient at w = 0, which the mean dominates, the slopes' is tiny at once."""
     x, y = problem(200)
-    result = regkit.sweep(x, y + 1e6, cv="none", **settings)
-    assert result.trials.status[0] == "not_converged" or result.trials.train_rmse[0] < 1.1
+    settings = {"solver": "gd", "penalize_intercept": True, "epochs": epochs, "cv": "none"}
+    (trial,) = regkit.sweep(x, y + 1e9, **settings).trials.itertuples()
+    assert trial.status == status
+    assert (trial.train_rmse < 1.1) == (status == "ok")
 
 
 def test_the_seed_fixes_shuffles_and_the_random_start():
