@@ -1,1 +1,12 @@
-"""Polynomial terms, their scaling, and the reduction of rows to a small factor."""
+"""From rows to the small matrices that a solver needs. docs/methods.md has the derivations.
+
+In the order that a fit uses them:
+
+- `rows`, `kinds`: the observations, and which features are numbers.
+- `polynomial`: which terms there are.
+- `basis`: their values, for centred features.
+- `factor`, `segments`: the rows reduced to a triangle, in pieces that folds share.
+- `scaling`: the terms as the penalty sees them.
+- `design`: one fit's problem, as a solver gets it.
+- `double_double`: the arithmetic that refines the delivered model.
+"""

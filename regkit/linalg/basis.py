@@ -8,30 +8,38 @@ from regkit.linalg.polynomial import Terms, terms_of
 from regkit.linalg.rows import Rows, block_size
 from regkit.support.arrays import Array, or_one
 
+# Rows that place a basis. It need only be roughly centred, and a line hardly needs that.
+SAMPLED_ROWS = 1024
+SAMPLED_ROWS_FOR_A_LINE = 256
+ANCHOR_STEPS = 256  # in a unit: an anchor of so few bits subtracts exactly
+ROW_MAJOR_ABOVE = 16  # features; fewer are as quick to transpose
+
 
 @dataclass(frozen=True, eq=False)
 class Basis:
     """The terms of u = (x − anchor) / unit. Units are powers of two, so dividing is exact."""
 
     terms: Terms
-    anchor: Array
-    unit: Array
+    anchor: Array  # (features,)
+    unit: Array  # (features,)
 
     @classmethod
     def around(cls, rows: Rows, degree: int, centred: bool) -> "Basis":
         """A basis in which these rows lie roughly within ±1. Indicators stay 0 and 1."""
         terms = terms_of(rows.data.kinds, degree)
-        x = rows.sample(min(1024 if degree > 1 else 256, block_size(len(terms.kinds)))).x
+        is_numeric = terms.kinds.numeric
+        wanted = SAMPLED_ROWS if degree > 1 else SAMPLED_ROWS_FOR_A_LINE
+        x = rows.sample(min(wanted, block_size(len(terms.kinds)))).x
         least, greatest = x.min(axis=0), x.max(axis=0)
         if not centred:
             return cls(terms, np.zeros_like(least), _power_of_two(np.maximum(-least, greatest)))
         unit = _power_of_two((greatest - least) / 2)
-        # An anchor of few bits subtracts exactly; a constant feature becomes exactly 0.
-        anchor = np.round(x.sum(axis=0) / unit * (256 / len(x))) * (unit / 256)
-        anchor = np.where(least == greatest, least, anchor)
-        if degree == 1 and (abs(anchor) <= x.std(axis=0))[terms.kinds.numeric].all():
+        mean_in_steps = x.sum(axis=0) / unit * (ANCHOR_STEPS / len(x))
+        anchor = np.round(mean_in_steps) * (unit / ANCHOR_STEPS)
+        anchor = np.where(least == greatest, least, anchor)  # a constant becomes exactly 0
+        if degree == 1 and (abs(anchor) <= x.std(axis=0))[is_numeric].all():
             anchor[:] = 0  # nothing would be gained, and BLAS can then read the rows as they are
-        return cls(terms, anchor * terms.kinds.numeric, np.where(terms.kinds.numeric, unit, 1.0))
+        return cls(terms, anchor * is_numeric, np.where(is_numeric, unit, 1.0))
 
     @property
     def is_plain(self) -> bool:
@@ -43,14 +51,15 @@ class Basis:
             return self
         return Basis(terms_of(self.terms.kinds, degree), self.anchor, self.unit)
 
-    def expand(self, x: Array, spare: int = 0) -> Array:
-        """(rows, terms + spare); the spare columns are the caller's to fill."""
-        width = len(self.anchor)
+    def expand(self, x: Array, extra_columns: int = 0) -> Array:
+        """The terms of the rows x, (rows, terms), and after them columns for the caller to fill."""
+        n_features = len(self.anchor)
         # Products want each term contiguous. Without any, the rows' own layout saves a transpose.
-        by_row = self.terms.degree == 1 and width > 16
-        values = np.empty((len(x), len(self.terms) + spare), order="C" if by_row else "F").T
+        by_row = self.terms.degree == 1 and n_features > ROW_MAJOR_ABOVE
+        shape = len(x), len(self.terms) + extra_columns
+        values = np.empty(shape, order="C" if by_row else "F").T  # (terms, rows)
         if self.terms.degree:
-            linear = values[1 : 1 + width]
+            linear = values[1 : 1 + n_features]
             np.subtract(x.T, self.anchor[:, None], out=linear)
             linear *= 1 / self.unit[:, None]
         return self.terms.fill(values).T
@@ -75,5 +84,6 @@ class Basis:
 
 
 def _power_of_two(size: Array) -> Array:
+    """The next one above each size."""
     power: Array = np.ldexp(1.0, np.frexp(or_one(size))[1])
     return power

@@ -10,16 +10,26 @@ from regkit.linalg.basis import Basis
 from regkit.linalg.rows import Rows, block_size
 from regkit.support.arrays import Array, column_norms, or_one
 
-WORTH_IMPORTING_SCIPY = 2e6  # rows × columns²
-GRAM_CONDITION = 5e3  # squared, this leaves a relative error near 1e-9 at worst
+# Rows × columns². Below it, NumPy's QR is done before SciPy would have been imported.
+WORTH_IMPORTING_SCIPY = 2e6
+# The largest condition number for Cholesky. Squared, it leaves a relative error near 1e-9.
+GRAM_CONDITION = 5e3
+# A block is reduced together with the triangle so far, so it should be much taller than that.
+FEWEST_BLOCK_ROWS_PER_COLUMN = 4
+FEWEST_GRAM_ROWS = 4096  # at once, for BLAS to reach its speed
+QR_PANEL = 16  # columns that LAPACK reflects at once
 
 
 @dataclass(frozen=True, eq=False)
 class Factor:
-    """Stands in for its rows in any least-squares sum.
+    """A rotation [r z] of the rows [B y], which stands in for them in any sum of squares.
 
-    Only the first row has an entry under the constant term, so the other rows describe the
-    centred data. With more rows than columns the factor is upper triangular.
+    For any coefficients v, ‖r·v − z‖ = ‖B·v − y‖. Each row counts by its weight, and n is the
+    total weight.
+
+    Only the first row has an entry under the constant term. That row is ±√n times the means, and
+    the other rows describe the centred data. With more rows than columns the factor is upper
+    triangular, and its leading block is the factor of a lower degree.
     """
 
     basis: Basis
@@ -39,20 +49,20 @@ class Factor:
         return float(self.matrix[0, 0] ** 2)
 
     def squared_errors(self, polynomial: Array) -> Array:
-        """(trials, targets) for polynomials (leading terms, trials, targets)."""
-        count, trials, targets = polynomial.shape
-        flat = polynomial.reshape(count, -1)
+        """‖B·v − y‖², (trials, targets), for polynomials v (leading terms, trials, targets)."""
+        n_terms, n_trials, n_targets = polynomial.shape
+        flat = polynomial.reshape(n_terms, -1)
         # A lasso on wide data uses few of its terms.
-        used = flat.any(axis=1) if count > 2 * len(self.matrix) else slice(None)
-        fitted = self.matrix[:, :count][:, used] @ flat[used]
-        residual = fitted.reshape(-1, trials, targets) - self.z[:, None]
+        used = flat.any(axis=1) if n_terms > 2 * len(self.matrix) else slice(None)
+        fitted = self.matrix[:, :n_terms][:, used] @ flat[used]
+        residual = fitted.reshape(-1, n_trials, n_targets) - self.z[:, None]
         errors: Array = np.einsum("ikt,ikt->kt", residual, residual)
         return errors
 
     def feature_moments(self) -> tuple[Array, Array]:
         """The mean and standard deviation of each feature, in the basis's units."""
-        linear, root = self.matrix[:, 1 : 1 + len(self.basis.anchor)], self.matrix[0, 0]
-        return linear[0] / root, column_norms(linear[1:]) / abs(root)
+        linear, root_n = self.matrix[:, 1 : 1 + len(self.basis.anchor)], self.matrix[0, 0]
+        return linear[0] / root_n, column_norms(linear[1:]) / abs(root_n)
 
     def columns_upto(self, degree: int) -> Array:
         if degree == self.basis.terms.degree:
@@ -61,22 +71,24 @@ class Factor:
 
 
 def reduce(rows: Rows, basis: Basis) -> Factor:
-    """Memory stays at one block of rows beside the factor."""
-    terms, targets = len(basis.terms), rows.data.y.shape[1]
-    width = terms + targets
+    """The factor of these rows. Memory stays at one block of rows beside it."""
+    n_terms, n_targets = len(basis.terms), rows.data.y.shape[1]
+    width = n_terms + n_targets
 
     def blocks() -> Iterable[Array]:
-        for x, y, weights in rows.blocks(max(block_size(width), 4 * width)):
-            block = basis.expand(x, spare=targets)
-            block[:, terms:] = y
+        size = max(block_size(width), FEWEST_BLOCK_ROWS_PER_COLUMN * width)
+        for x, y, weights in rows.blocks(size):
+            block = basis.expand(x, extra_columns=n_targets)
+            block[:, n_terms:] = y
             if weights is not None:
                 block *= np.sqrt(weights)[:, None]
             yield block
 
     def gram() -> Array:
         if basis.is_plain and rows.data.weights is None:
-            sums = sum(_plain_gram(x, y) for x, y, _ in rows.blocks(max(block_size(width), 4096)))
-            units = np.concatenate([[1], basis.unit, np.ones(targets)])
+            size = max(block_size(width), FEWEST_GRAM_ROWS)
+            sums = sum(_plain_gram(x, y) for x, y, _ in rows.blocks(size))
+            units = np.concatenate([[1], basis.unit, np.ones(n_targets)])
             return np.asarray(sums / np.outer(units, units))
         return np.asarray(sum(block.T @ block for block in blocks()))
 
@@ -84,7 +96,7 @@ def reduce(rows: Rows, basis: Basis) -> Factor:
 
 
 def merge(factors: Sequence[Factor], degree: int) -> Factor:
-    """The factor of all their rows together, up to `degree`."""
+    """The factor of all their rows together, up to `degree`: stack them, and reduce the stack."""
     if len(factors) == 1 and degree == factors[0].basis.terms.degree:
         return factors[0]
     stack = np.concatenate([factor.columns_upto(degree) for factor in factors])
@@ -99,26 +111,28 @@ def _factor(
     height: int,
     width: int,
 ) -> Factor:
-    if height < width:
+    """Of a (height, width) matrix, which can be read as blocks of rows or as its Gram matrix."""
+    if height < width:  # no triangle would be smaller than the rows themselves
         (block,) = blocks()
         return Factor(basis, _reflect_constant(block), triangular=False)
-    large = height * width**2 > WORTH_IMPORTING_SCIPY
-    r: Any = _cholesky(gram()) if large else None
+    is_large = height * width**2 > WORTH_IMPORTING_SCIPY
+    r: Any = _cholesky(gram()) if is_large else None
     if r is None:
         for block in blocks():
             stack = block if r is None else np.concatenate([r, block])
-            r = _recursive_qr(stack) if large else np.linalg.qr(stack, mode="r")
+            r = _recursive_qr(stack) if is_large else np.linalg.qr(stack, mode="r")
     return Factor(basis, r, triangular=True)
 
 
 def _plain_gram(x: Array, y: Array) -> Array:
     """Of [1 x y], without copying x."""
     rest = np.column_stack([np.ones(len(y)), y])
-    outer, inner = [0, *range(-y.shape[1], 0)], slice(1, -y.shape[1])
+    of_rest, of_x = [0, *range(-y.shape[1], 0)], slice(1, -y.shape[1])
     gram = np.empty((x.shape[1] + rest.shape[1],) * 2)
-    gram[inner, inner], gram[np.ix_(outer, outer)] = x.T @ x, rest.T @ rest
-    gram[outer, inner] = rest.T @ x
-    gram[inner, outer] = gram[outer, inner].T
+    gram[of_x, of_x] = x.T @ x
+    gram[np.ix_(of_rest, of_rest)] = rest.T @ rest
+    gram[of_rest, of_x] = rest.T @ x
+    gram[of_x, of_rest] = gram[of_rest, of_x].T
     return gram
 
 
@@ -128,14 +142,17 @@ def _cholesky(gram: Array) -> Array | None:
 
     norms = or_one(np.sqrt(gram.diagonal()))
     r, failed = dpotrf((gram / np.outer(norms, norms)).T, overwrite_a=True)
-    return r * norms if not failed and dtrcon(r)[0] * GRAM_CONDITION > 1 else None
+    if failed:
+        return None
+    inverse_condition = dtrcon(r)[0]
+    return r * norms if inverse_condition * GRAM_CONDITION > 1 else None
 
 
 def _recursive_qr(tall: Array) -> Array:
     """On tall blocks it is twice as fast as NumPy's."""
     from scipy.linalg.lapack import dgeqrt
 
-    packed: Array = dgeqrt(min(16, tall.shape[1]), tall)[0]
+    packed: Array = dgeqrt(min(QR_PANEL, tall.shape[1]), tall)[0]
     return np.triu(packed[: tall.shape[1]])
 
 
@@ -143,9 +160,9 @@ def _reflect_constant(block: Array) -> Array:
     """One Householder step, in place: the constant's column gathers into the first row."""
     mirror = block[:, 0].copy()
     mirror[0] += np.copysign(np.linalg.norm(mirror), mirror[0])
-    image = (mirror @ block) * (2 / (mirror @ mirror))
+    along_mirror = (mirror @ block) * (2 / (mirror @ mirror))
     size = block_size(block.shape[1])
     for start in range(0, len(block), size):
-        block[start : start + size] -= mirror[start : start + size, None] * image
+        block[start : start + size] -= mirror[start : start + size, None] * along_mirror
     block[1:, 0] = 0
     return block

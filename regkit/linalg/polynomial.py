@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import pairwise
 from math import comb
 from typing import Any, NamedTuple
 
@@ -13,16 +14,16 @@ from regkit.linalg.kinds import Kinds
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
-LARGEST_DENSE_SHIFT = 400  # terms
+LARGEST_DENSE_SHIFT = 400  # terms; above it, a sparse matrix is worth importing SciPy for
 
 
 class Run(NamedTuple):
-    """The terms from `start` on are `parent` times each of the features `first:last`."""
+    """The terms from `first_term` on are `parent` times each of the features `start:stop`."""
 
-    start: int
+    first_term: int
     parent: int
-    first: int
-    last: int
+    start: int
+    stop: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +53,15 @@ class Terms:
     def fill(self, values: Array) -> Array:
         """Complete `values` (terms, ...), in which the terms of degree 1 are given."""
         values[0] = 1
-        for start, parent, first, last in self.products:
-            products = values[start : start + last - first]
-            np.multiply(values[parent], values[1 + first : 1 + last], out=products)
+        for first_term, parent, start, stop in self.products:
+            products = values[first_term : first_term + stop - start]
+            np.multiply(values[parent], values[1 + start : 1 + stop], out=products)
         return values
 
     def at(self, point: Array) -> Array:
         """The value of each term at one point."""
         values = np.ones(len(self))
-        for start, stop in zip(self.counts, self.counts[1:], strict=False):
+        for start, stop in pairwise(self.counts):
             values[start:stop] = values[self.parent[start:stop]] * point[self.feature[start:stop]]
         return values
 
@@ -79,36 +80,43 @@ class Terms:
 
     @lazy
     def binomials(self) -> tuple[Array, Array, Array, Array]:
-        """(j, k, rest, count): term j of u + δ holds count × term k of u × term rest of δ."""
-        keys = self.parent[1:] * len(self.kinds) + self.feature[1:]
+        """The binomial expansion of every term of u + δ, as entries (j, k, rest, multiple).
+
+        Term j of u + δ is the sum over its entries of multiple × term k of u × term rest of δ.
+        For one feature, (u + δ)² has the entries (2, 0, 2, 1), (2, 1, 1, 2) and (2, 2, 0, 1).
+        """
+        keys = self.parent[1:] * len(self.kinds) + self.feature[1:]  # they rise with the terms
 
         def times(terms: Array, features: Array) -> Array:
+            """The index of each term's product with a feature."""
             return np.asarray(1 + np.searchsorted(keys, terms * len(self.kinds) + features))
 
         j = k = rest = np.zeros(1, dtype=np.intp)
-        count: Array = np.ones(1)
-        layers = [(j, k, rest, count)]
-        for start, stop in zip(self.counts, self.counts[1:], strict=False):
+        multiple: Array = np.ones(1)
+        by_degree = [(j, k, rest, multiple)]
+        for start, stop in pairwise(self.counts):
+            # 1. Each term of this degree inherits the entries of its parent, which are adjacent.
             new = np.arange(start, stop)
-            first, last = (np.searchsorted(j, self.parent[new], side) for side in ("left", "right"))
-            sizes = last - first
-            entry = np.repeat(first - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+            begins = np.searchsorted(j, self.parent[new], "left")
+            sizes = np.searchsorted(j, self.parent[new], "right") - begins
+            entry = np.repeat(begins - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
             j = np.repeat(new, sizes)
-            # The new factor, u + δ, gives each of the parent's entries two descendants.
+            # 2. Its new factor, u + δ, makes two of each: one times u and one times δ.
             k = np.concatenate([times(k[entry], self.feature[j]), k[entry]])
             rest = np.concatenate([rest[entry], times(rest[entry], self.feature[j])])
             j = np.tile(j, 2)
+            # 3. Like entries add up.
             _, kept, merged = np.unique(j * stop + k, return_index=True, return_inverse=True)
             j, k, rest = j[kept], k[kept], rest[kept]
-            count = np.bincount(merged, np.tile(count[entry], 2))
-            layers.append((j, k, rest, count))
-        j, k, rest, count = (np.concatenate(parts) for parts in zip(*layers, strict=True))
-        return j, k, rest, count
+            multiple = np.bincount(merged, np.tile(multiple[entry], 2))
+            by_degree.append((j, k, rest, multiple))
+        j, k, rest, multiple = (np.concatenate(parts) for parts in zip(*by_degree, strict=True))
+        return j, k, rest, multiple
 
     def shift(self, delta: Array) -> Any:
         """The triangular T with terms(u + δ) = terms(u) @ T; sparse when it is large."""
-        j, k, rest, count = self.binomials
-        entries = count * self.at(delta)[rest]
+        j, k, rest, multiple = self.binomials
+        entries = multiple * self.at(delta)[rest]
         if len(self) > LARGEST_DENSE_SHIFT:
             from scipy.sparse import csc_array
 
@@ -118,8 +126,14 @@ class Terms:
         return matrix
 
 
+def dense(shift: Any) -> Array:
+    """Some of `Terms.shift` as an array, whether it was sparse or not."""
+    return shift if isinstance(shift, np.ndarray) else np.asarray(shift.toarray())
+
+
 @lru_cache(maxsize=128)
 def terms_of(kinds: Kinds, degree: int) -> Terms:
+    """Each degree's terms are those of the degree below, times the features that may follow."""
     following = list(range(len(kinds)))  # the first feature that may follow each one in a term
     for start, stop, _ in kinds.categories:
         following[start:stop] = [stop] * (stop - start)
@@ -127,17 +141,23 @@ def terms_of(kinds: Kinds, degree: int) -> Terms:
     for current in range(1, degree + 1):
         allowed = kinds.in_terms_of_degree(current)
         stretches = list(_stretches(allowed))
-        is_allowed = [True]  # whether all of a term's features are
+        is_allowed = [True]  # for each term, whether all of its features are
         for term in range(1, counts[-1]):
             is_allowed.append(is_allowed[parent[term]] and allowed[feature[term]])
-        for term in range(counts[-2] if current > 1 else 0, counts[-1]):
-            for start, last in stretches if is_allowed[term] else ():
-                if (first := max(start, following[feature[term]] if term else 0)) < last:
-                    runs.append(Run(len(parent), term, first, last))
-                    parent += [term] * (last - first)
-                    feature += range(first, last)
+        degree_below = range(counts[-2] if current > 1 else 0, counts[-1])
+        for term in degree_below:
+            if not is_allowed[term]:
+                continue
+            earliest = following[feature[term]] if term else 0
+            for start, stop in stretches:
+                start = max(start, earliest)
+                if start < stop:
+                    runs.append(Run(len(parent), term, start, stop))
+                    parent += [term] * (stop - start)
+                    feature += range(start, stop)
         counts.append(len(parent))
-    return Terms(kinds, np.array(parent), np.array(feature), tuple(counts), tuple(runs[1:]))
+    products = tuple(runs[1:])  # the first run is the features themselves
+    return Terms(kinds, np.array(parent), np.array(feature), tuple(counts), products)
 
 
 @lru_cache(maxsize=128)
@@ -156,6 +176,7 @@ def count_terms(kinds: Kinds, degree: int) -> int:
 
 
 def _monomials(variables: int, degree: int) -> int:
+    """How many there are of exactly this degree."""
     return comb(variables + degree - 1, degree) if degree else 1
 
 

@@ -10,9 +10,13 @@ from regkit.linalg.factor import Factor
 from regkit.linalg.rows import Rows, block_size
 from regkit.support.arrays import Array, column_norms
 
-FAR_FROM_ZERO = 10  # standard deviations
-SUSPECTED_CONSTANT = 1e-7  # of the sizes that cancelled in a term's spread
-ROUNDING = 1e-12
+# `center=auto` centres a feature whose mean is this many standard deviations from 0. Its powers
+# would be so alike that any penalty flattened the curve.
+FAR_FROM_ZERO = 10
+# A spread below this share of the numbers that cancelled in it may be nothing but rounding.
+SUSPECTED_CONSTANT = 1e-7
+# A term is constant if its values differ by less than this share of their size.
+CONSTANT_RANGE = 1e-12
 
 
 class ScalingRule(NamedTuple):
@@ -25,50 +29,77 @@ class ScalingRule(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Scaling:
-    """Φ = (terms of `raw` − offset) × gain. A term that carries nothing has gain 0."""
+    """Φ = (terms of `raw` − offset) × multiplier.
+
+    Attributes
+    ----------
+    intercept
+        `free`, `penalised` or `none`.
+    raw
+        Anchored at 0, or at the mean of a feature that `center` centres.
+    shift
+        (terms, terms), triangular: from coefficients in `raw` to those in the factor's basis.
+    offset, multiplier
+        (terms,). A term that carries nothing, such as a constant one, has the multiplier 0.
+    matrix
+        (factor rows, terms): the factor of Φ. `factor.z` goes with it.
+    """
 
     rows: Rows
     factor: Factor
-    intercept: str  # free, penalised or none
-    raw: Basis  # anchored at 0, or at the mean of a feature that is centred
-    shift: Any  # from `raw`'s coefficients to those of the factor's basis
+    intercept: str
+    raw: Basis
+    shift: Any
     offset: Array
-    gain: Array
-    matrix: Array  # the factor of Φ, beside `factor.z`
+    multiplier: Array
+    matrix: Array
 
 
 def scale(rows: Rows, factor: Factor, rule: ScalingRule) -> Scaling:
-    basis, free = factor.basis, rule.intercept == "free"
+    """Only `minmax`, and terms that may be constant, need another pass over the rows."""
+    basis, has_free_intercept = factor.basis, rule.intercept == "free"
+
+    # 1. The factor of the raw powers.
     raw = Basis(basis.terms, _centres(factor, rule), basis.unit)
     shift = basis.terms.shift((basis.anchor - raw.anchor) / basis.unit)
     matrix = _shifted(factor, shift)
-    root = matrix[0, 0]
-    # With nothing shifted, a term's spread is its distance from zero and not from its mean.
-    spread = column_norms(matrix[1:] if free else matrix) / abs(root)
-    offset = matrix[0] / root if free else np.zeros_like(spread)
 
-    # Cancellation leaves a constant term a spread of rounding errors. Only its values can tell.
-    noise = SUSPECTED_CONSTANT * (column_norms(factor.r) @ abs(shift)) / abs(root)
-    live = spread > noise
-    if rule.scaling == "minmax" or (~live & (noise > 0))[1:].any():
+    # 2. Their moments: the first row is ±√n times the means, and the rest is the centred data.
+    root_n = matrix[0, 0]
+    if has_free_intercept:
+        offset, spread = matrix[0] / root_n, column_norms(matrix[1:]) / abs(root_n)
+    else:  # nothing could absorb an offset, so the spread is about zero
+        offset, spread = np.zeros(matrix.shape[1]), column_norms(matrix) / abs(root_n)
+
+    # 3. Cancellation leaves a constant term a spread of rounding errors. Only its values can tell.
+    noise = SUSPECTED_CONSTANT * (column_norms(factor.r) @ abs(shift)) / abs(root_n)
+    varies = spread > noise
+    is_doubtful = ~varies & (noise > 0)
+    if rule.scaling == "minmax" or is_doubtful[1:].any():
         least, greatest = _extremes(rows, raw)
-        size = np.maximum(-least, greatest)
-        live = (greatest - least > ROUNDING * size if free else size > 0) & (spread > 0)
+        magnitude = np.maximum(-least, greatest)
+        extent = greatest - least if has_free_intercept else magnitude
+        varies = (extent > CONSTANT_RANGE * magnitude) & (spread > 0)
         if rule.scaling == "minmax":
-            spread, offset = (greatest - least, least) if free else (size, offset)
-    if rule.scaling == "none":
-        gain, offset = basis.terms.at(basis.unit) * live, np.zeros_like(spread)
+            spread = extent
+            offset = least if has_free_intercept else offset
+
+    # 4. Scale the terms, and their factor with them.
+    if rule.scaling == "none":  # back to the data's own units
+        multiplier, offset = basis.terms.at(basis.unit) * varies, np.zeros_like(spread)
     else:
-        gain = np.divide(1, spread, out=np.zeros_like(spread), where=live)
-    gain[0], offset[0] = rule.intercept != "none", 0
-    matrix[0] -= root * offset
-    matrix *= gain
-    if not np.isfinite(spread @ gain):
+        multiplier = np.divide(1, spread, out=np.zeros_like(spread), where=varies)
+    multiplier[0] = 0 if rule.intercept == "none" else 1
+    offset[0] = 0
+    matrix[0] -= root_n * offset
+    matrix *= multiplier
+    if not np.isfinite(spread @ multiplier):
         raise OverflowError("the terms overflow float64; lower degree, or scale and centre them")
-    return Scaling(rows, factor, rule.intercept, raw, shift, offset, gain, matrix)
+    return Scaling(rows, factor, rule.intercept, raw, shift, offset, multiplier, matrix)
 
 
 def _shifted(factor: Factor, shift: Any) -> Array:
+    """factor.r @ shift"""
     if factor.basis.terms.degree > 1 or isinstance(shift, np.ndarray):
         return np.asarray(factor.r @ shift)
     # Shifting a linear term adds a constant to it, and constants live in the first row.
@@ -78,6 +109,7 @@ def _shifted(factor: Factor, shift: Any) -> Array:
 
 
 def _centres(factor: Factor, rule: ScalingRule) -> Array:
+    """What `center` subtracts from each feature before its powers are taken."""
     basis = factor.basis
     wanted = rule.scaling != "none" if rule.center == "auto" else rule.center
     if not wanted or rule.intercept != "free":

@@ -79,12 +79,12 @@ class NeighborFits(Fits):
     def statuses(self) -> list[str]:
         return ["ok"] * len(self.trials)
 
-    def model(self, position: int) -> Neighborhood:
+    def model(self, index: int) -> Neighborhood:
         # Copies, since the rows may be a view of the caller's own array.
         x, y, weights = self.fold.rows.take()
         weights = None if weights is None else weights.copy()
         data = Observations(x.copy(), y.copy(), weights, self.fold.rows.data.kinds)
-        return Neighborhood(self.trials[position], data)
+        return Neighborhood(self.trials[index], data)
 
     def predict(self, x: Array) -> Array:
         return average_over_levels(lambda x: self._smooth(x)[0], x, self.fold.rows.data.kinds)

@@ -2,8 +2,16 @@
 
 With the signs of the nonzero weights fixed, the objective is quadratic, and one Newton step
 reaches its minimum. The method alternates such steps, cut short where a weight reaches zero,
-with admitting the columns whose pull exceeds τ. `lower` is the Cholesky factor of
-AᵀA + γI on the `active` columns, kept up to date as they come and go. A is stored by column.
+with adding the columns whose correlation with the residual exceeds τ.
+
+The functions share these arrays, and change them in place:
+
+    a        (columns, rows): A by column, so that a[j] is column j
+    norms2   (columns,): ‖a[j]‖²
+    w, sign  (columns,): the weights, and the sign that each active one must keep; else 0
+    r        (rows,): the residual z − Aw
+    active   the active columns, in its first `n_active` entries
+    lower    the Cholesky factor of AᵀA + γI on those, kept up to date as they come and go
 """
 
 import numpy as np
@@ -11,70 +19,83 @@ import numpy as np
 from regkit.support.arrays import EPSILON, Array
 from regkit.support.compiled import REORDER, Kernel, callable_from_kernels
 
-PRECISION = 1e-10  # of τ
-NEARLY_DEPENDENT = 1e-5  # a column's squared distance from the active ones, relative to its size
-CLEARLY_NEW = 3e-3
+# Shares of τ, far inside what `cd` accepts.
+PRECISION = 1e-10  # by which a correlation must exceed τ for its column to enter
+SETTLED = 1e-12  # a gradient on the active columns that needs no further Newton step
+
+# A column's squared distance from the span of the active ones, relative to its own ‖a[j]‖².
+CLEARLY_NEW = 3e-3  # it may enter beside the strongest column, and is unlikely to leave at once
+NEARLY_DEPENDENT = 1e-5  # Cholesky's subtraction has lost five digits
+LEAST_PIVOT = 1e-26  # what rounding leaves of a dependent column
+
+NOT_FACTORED = -1  # as `n_active`: `lower` has to be built
 
 
 def _follow_path(a: Array, z: Array, taus: Array, gammas: Array, w: Array) -> Array:
-    width, height = a.shape
-    path = np.zeros((len(taus), width))
-    squares = np.zeros(width)
-    for j in range(width):
-        squares[j] = _dot(a[j], a[j], height)
-    room = width if gammas[0] > 0 else min(width, height + 1)
-    lower, active = np.empty((room, room)), np.zeros(room, dtype=np.intp)
-    sign, r, size = np.zeros(width), np.zeros(height), -1  # -1: the factor has to be built
+    """The weights (λ, columns). The first λ starts from `w`, and each other from the last."""
+    n_columns, n_rows = a.shape
+    path = np.zeros((len(taus), n_columns))
+    norms2 = np.zeros(n_columns)
+    for j in range(n_columns):
+        norms2[j] = _dot(a[j], a[j], n_rows)
+    most_active = n_columns if gammas[0] > 0 else min(n_columns, n_rows + 1)
+    lower, active = np.empty((most_active, most_active)), np.zeros(most_active, dtype=np.intp)
+    sign, r, n_active = np.zeros(n_columns), np.zeros(n_rows), NOT_FACTORED
     for i in range(len(taus)):
         tau, gamma = taus[i], gammas[i]
-        for row in range(height):
+        for row in range(n_rows):
             r[row] = z[row]
-        for j in range(width):
+        for j in range(n_columns):
             if w[j] != 0:
-                _subtract(r, w[j], a[j], height)
-        if gamma > 0:
-            size = -1
-        if gamma == 0 or not _descend_coordinates(a, squares, r, w, tau, gamma):
-            if size < 0:
-                size = 0
-                for j in range(width):
+                _subtract(r, w[j], a[j], n_rows)
+        if gamma > 0:  # it differs from the last one, and is part of the factor
+            n_active = NOT_FACTORED
+        if gamma == 0 or not _descend_coordinates(a, norms2, r, w, tau, gamma):
+            if n_active == NOT_FACTORED:
+                n_active = 0
+                for j in range(n_columns):
                     sign[j] = np.sign(w[j])
                     if w[j] != 0:
-                        size += _admit(a, squares, gamma, lower, active, size, j, 0.0)
-            size = _optimise(a, squares, r, w, sign, tau, gamma, lower, active, size)
-        for j in range(width):
+                        n_active += _add(a, norms2, gamma, lower, active, n_active, j, 0.0)
+            n_active = _optimise(a, norms2, r, w, sign, tau, gamma, lower, active, n_active)
+        for j in range(n_columns):
             path[i, j] = w[j]
     return path
 
 
 @callable_from_kernels(REORDER)
 def _descend_coordinates(
-    a: Array, squares: Array, r: Array, w: Array, tau: float, gamma: float
+    a: Array, norms2: Array, r: Array, w: Array, tau: float, gamma: float
 ) -> bool:
-    """A strong ridge term lets plain sweeps finish sooner than a factorisation; did they?"""
-    width, height = a.shape
+    """Coordinate descent, for as long as it is cheaper than a factorisation. Did it converge?
+
+    It does under a strong ridge term. Otherwise it stalls on correlated columns.
+    """
+    n_columns, n_rows = a.shape
     sweeps = 0
     while True:
-        breach, nonzero = 0.0, 0
-        for j in range(width):
-            pull = _dot(a[j], r, height) + squares[j] * w[j]
-            change = np.sign(pull) * max(abs(pull) - tau, 0.0) / (squares[j] + gamma) - w[j]
+        kkt_violation, nonzero = 0.0, 0
+        for j in range(n_columns):
+            correlation = _dot(a[j], r, n_rows) + norms2[j] * w[j]
+            shrunk = np.sign(correlation) * max(abs(correlation) - tau, 0.0)
+            change = shrunk / (norms2[j] + gamma) - w[j]
             if change != 0:
-                _subtract(r, change, a[j], height)
+                _subtract(r, change, a[j], n_rows)
                 w[j] += change
-                breach += abs(change) * (squares[j] + gamma)
+                kkt_violation += abs(change) * (norms2[j] + gamma)
             nonzero += w[j] != 0
         sweeps += 1
-        if breach <= PRECISION * min(tau, gamma * np.sqrt(_dot(w, w, width))):
+        if kkt_violation <= PRECISION * min(tau, gamma * np.sqrt(_dot(w, w, n_columns))):
             return True
-        if sweeps * 4.0 * width * height > nonzero**2 * (height + nonzero / 3):
+        factorisation_flops = nonzero**2 * (n_rows + nonzero / 3)
+        if sweeps * 4.0 * n_columns * n_rows > factorisation_flops:
             return False
 
 
 @callable_from_kernels(REORDER)
 def _optimise(
     a: Array,
-    squares: Array,
+    norms2: Array,
     r: Array,
     w: Array,
     sign: Array,
@@ -82,65 +103,81 @@ def _optimise(
     gamma: float,
     lower: Array,
     active: Array,
-    size: int,
+    n_active: int,
 ) -> int:
-    width, height = a.shape
-    pull, excess, step = np.zeros(width), np.zeros(width), np.zeros(len(active))
-    for _ in range(100 + 20 * width):
-        noise = 4 * EPSILON * np.sqrt(_dot(r, r, height))
+    """Reach the optimum for one λ, and give the new `n_active`."""
+    n_columns, n_rows = a.shape
+    correlation, excess, step = np.zeros(n_columns), np.zeros(n_columns), np.zeros(len(active))
+    for _ in range(100 + 20 * n_columns):  # a bound, in case rounding makes it cycle
+        noise = 4 * EPSILON * np.sqrt(_dot(r, r, n_rows))  # in a correlation, per ‖a[j]‖
+
+        # 1. Newton steps on the active columns, until the gradient is gone or stops halving.
         before = np.inf
-        while size:
+        while n_active:
             unsettled = 0.0
-            for k in range(size):
+            for k in range(n_active):
                 j = active[k]
-                step[k] = _dot(a[j], r, height) - gamma * w[j] - tau * sign[j]
-                unsettled = max(unsettled, abs(step[k]) / (1e-12 * tau + noise * squares[j] ** 0.5))
+                step[k] = _dot(a[j], r, n_rows) - gamma * w[j] - tau * sign[j]
+                negligible = SETTLED * tau + noise * norms2[j] ** 0.5
+                unsettled = max(unsettled, abs(step[k]) / negligible)
             if unsettled <= 1 or unsettled > before / 2:
                 break
-            blocking = _newton_step(a, r, w, sign, lower, active, size, step)
+            blocking = _newton_step(a, r, w, sign, lower, active, n_active, step)
             before = unsettled
             if blocking >= 0:
                 sign[active[blocking]], before = 0, np.inf
-                size = _dismiss(lower, active, size, blocking)
+                n_active = _remove(lower, active, n_active, blocking)
 
-        for j in range(width):
-            pull[j] = _dot(a[j], r, height) if sign[j] == 0 else 0.0
-            excess[j] = abs(pull[j]) - tau * (1 + PRECISION) - noise * squares[j] ** 0.5
-        # The strongest column always enters; others only if they add a direction of their own.
-        least_new, refused = 0.0, 0
-        for _ in range(8 + size // 4):
+        # 2. By how much each other column violates |correlation| ≤ τ.
+        for j in range(n_columns):
+            correlation[j] = _dot(a[j], r, n_rows) if sign[j] == 0 else 0.0
+            excess[j] = abs(correlation[j]) - tau * (1 + PRECISION) - noise * norms2[j] ** 0.5
+
+        # 3. The strongest of them enters, and a few more if they add a direction of their own.
+        least_distance, refused = 0.0, 0
+        for _ in range(8 + n_active // 4):
             strongest = 0
-            for j in range(width):
+            for j in range(n_columns):
                 if excess[j] > excess[strongest]:
                     strongest = j
-            if excess[strongest] <= 0 or size == len(active) or refused == 2:
+            if excess[strongest] <= 0 or n_active == len(active) or refused == 2:
                 break
             excess[strongest] = 0
-            if _admit(a, squares, gamma, lower, active, size, strongest, least_new):
-                sign[strongest], size = np.sign(pull[strongest]), size + 1
+            if _add(a, norms2, gamma, lower, active, n_active, strongest, least_distance):
+                sign[strongest], n_active = np.sign(correlation[strongest]), n_active + 1
             else:
                 refused += 1
-            least_new = CLEARLY_NEW
-        if least_new == 0:
+            least_distance = CLEARLY_NEW
+        if least_distance == 0:  # no column entered, so this is the optimum
             break
-    return size
+    return n_active
 
 
 @callable_from_kernels(REORDER)
 def _newton_step(
-    a: Array, r: Array, w: Array, sign: Array, lower: Array, active: Array, size: int, step: Array
+    a: Array,
+    r: Array,
+    w: Array,
+    sign: Array,
+    lower: Array,
+    active: Array,
+    n_active: int,
+    step: Array,
 ) -> int:
-    """Go toward the minimum; if a weight reaches zero first, stop there and name its place."""
-    _solve_lower(lower, step, size)
-    _solve_upper(lower, step, size)
+    """Go toward the minimum, given the negative gradient as `step`.
+
+    If a weight reaches zero on the way, stop there and give its index in `active`; else −1.
+    """
+    _solve_lower(lower, step, n_active)
+    _solve_upper(lower, step, n_active)
     share, blocking = 1.0, -1
-    for k in range(size):
+    for k in range(n_active):
         j = active[k]
         if step[k] * sign[j] < 0 and -w[j] / step[k] <= share:
             share, blocking = max(-w[j] / step[k], 0.0), k
     if share > 0:
         # Updating r, rather than recomputing it, keeps its error small beside r itself.
-        for k in range(size):
+        for k in range(n_active):
             w[active[k]] += share * step[k]
             _subtract(r, share * step[k], a[active[k]], len(r))
     if blocking >= 0:
@@ -149,85 +186,86 @@ def _newton_step(
 
 
 @callable_from_kernels(REORDER)
-def _admit(
+def _add(
     a: Array,
-    squares: Array,
+    norms2: Array,
     gamma: float,
     lower: Array,
     active: Array,
-    size: int,
+    n_active: int,
     j: int,
-    least_new: float,
+    least_distance: float,
 ) -> bool:
-    height, row = a.shape[1], lower[size]
-    for k in range(size):
-        row[k] = _dot(a[active[k]], a[j], height)
-    _solve_lower(lower, row, size)
-    distance = squares[j] + gamma - _dot(row, row, size)
-    if least_new and distance < least_new * squares[j]:
+    """Add column j as a new row of the factor, unless it lies too close to the active ones."""
+    n_rows, row = a.shape[1], lower[n_active]
+    for k in range(n_active):
+        row[k] = _dot(a[active[k]], a[j], n_rows)
+    _solve_lower(lower, row, n_active)
+    distance = norms2[j] + gamma - _dot(row, row, n_active)
+    if least_distance and distance < least_distance * norms2[j]:
         return False
-    if distance < NEARLY_DEPENDENT * squares[j]:
+    if distance < NEARLY_DEPENDENT * norms2[j]:
         # That subtraction lost its digits. Project the column itself, twice, as QR would.
-        rest, mix, more = a[j].copy(), np.zeros(size), np.zeros(size)
-        for k in range(size):
+        rest, mixture, correction = a[j].copy(), np.zeros(n_active), np.zeros(n_active)
+        for k in range(n_active):
             row[k] = 0
         for _ in range(2):
-            for k in range(size):
-                more[k] = _dot(a[active[k]], rest, height) - gamma * mix[k]
-            _solve_lower(lower, more, size)
-            _subtract(row, -1.0, more, size)
-            _solve_upper(lower, more, size)
-            _subtract(mix, -1.0, more, size)
-            for k in range(size):
-                _subtract(rest, more[k], a[active[k]], height)
-        distance = _dot(rest, rest, height) + gamma * (1 + _dot(mix, mix, size))
+            for k in range(n_active):
+                correction[k] = _dot(a[active[k]], rest, n_rows) - gamma * mixture[k]
+            _solve_lower(lower, correction, n_active)
+            _subtract(row, -1.0, correction, n_active)
+            _solve_upper(lower, correction, n_active)
+            _subtract(mixture, -1.0, correction, n_active)
+            for k in range(n_active):
+                _subtract(rest, correction[k], a[active[k]], n_rows)
+        distance = _dot(rest, rest, n_rows) + gamma * (1 + _dot(mixture, mixture, n_active))
     # A dependent column gets a tiny pivot, so the next step trades it for another.
-    row[size], active[size] = np.sqrt(max(distance, 1e-26 * squares[j])), j
+    row[n_active], active[n_active] = np.sqrt(max(distance, LEAST_PIVOT * norms2[j])), j
     return True
 
 
 @callable_from_kernels(REORDER)
-def _dismiss(lower: Array, active: Array, size: int, place: int) -> int:
-    """Drop a row of the factor, and rotate the later ones back to a triangle."""
-    cos, sin = np.zeros(size), np.zeros(size)
-    for k in range(place, size - 1):
+def _remove(lower: Array, active: Array, n_active: int, index: int) -> int:
+    """Drop a row of the factor, and restore the triangle by Givens rotations."""
+    cos, sin = np.zeros(n_active), np.zeros(n_active)
+    for k in range(index, n_active - 1):
         active[k] = active[k + 1]
         old, new = lower[k + 1], lower[k]
-        for c in range(place):
+        for c in range(index):
             new[c] = old[c]
-        carried = old[place]
-        for c in range(place, k):
+        carried = old[index]
+        for c in range(index, k):
             new[c] = cos[c] * carried + sin[c] * old[c + 1]
             carried = cos[c] * old[c + 1] - sin[c] * carried
         new[k] = np.sqrt(carried**2 + old[k + 1] ** 2)
         cos[k], sin[k] = carried / new[k], old[k + 1] / new[k]
-    return size - 1
+    return n_active - 1
 
 
 @callable_from_kernels(REORDER)
-def _solve_lower(lower: Array, b: Array, size: int) -> None:
-    for k in range(size):
+def _solve_lower(lower: Array, b: Array, n_active: int) -> None:
+    for k in range(n_active):
         b[k] = (b[k] - _dot(lower[k], b, k)) / lower[k, k]
 
 
 @callable_from_kernels(REORDER)
-def _solve_upper(lower: Array, b: Array, size: int) -> None:
-    for k in range(size - 1, -1, -1):
+def _solve_upper(lower: Array, b: Array, n_active: int) -> None:
+    for k in range(n_active - 1, -1, -1):
         b[k] /= lower[k, k]
         _subtract(b, b[k], lower[k], k)
 
 
 @callable_from_kernels(REORDER)
-def _dot(u: Array, v: Array, count: int) -> float:
+def _dot(u: Array, v: Array, length: int) -> float:
     total = 0.0
-    for i in range(count):
+    for i in range(length):
         total += u[i] * v[i]
     return total
 
 
 @callable_from_kernels(REORDER)
-def _subtract(u: Array, times: float, v: Array, count: int) -> None:
-    for i in range(count):
+def _subtract(u: Array, times: float, v: Array, length: int) -> None:
+    for i in range(length):
         u[i] -= times * v[i]
 
 

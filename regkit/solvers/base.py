@@ -13,19 +13,22 @@ from regkit.linalg.design import Design
 from regkit.support.arrays import Array
 
 LINEAR_SETTINGS = ("degree", "scaling", "center", "fit_intercept", "penalize_intercept")
+# A trace keeps every step at first, and later ones evenly on a log axis, up to about 4e12.
+ALL_KEPT_UPTO = 200
+KEPT_RATIO = 1.02
 
 
 @cache
 def kept_counts() -> Array:
     """The epochs and updates that a trace keeps: the first 200, then one in every 2% more."""
-    later = np.round(200 * 1.02 ** np.arange(1, 1200)).astype(np.int64)
-    return np.concatenate([np.arange(201), later])
+    later = np.round(ALL_KEPT_UPTO * KEPT_RATIO ** np.arange(1, 1200)).astype(np.int64)
+    return np.concatenate([np.arange(ALL_KEPT_UPTO + 1), later])
 
 
 class Trace(NamedTuple):
     """One trial's weights on their way: thinned, but with the start and the end."""
 
-    updates: Array
+    updates: Array  # how many had been made at each point
     weights: Array  # (terms, updates, targets)
     updates_per_epoch: int
 
@@ -61,7 +64,7 @@ class Solution:
     def linear(cls, design: Design, w: Array, status: list[str] | None = None) -> "Solution":
         """From weights (columns of `design.a`, trials, targets), with least squares' intercept."""
         weights = design.complete(w)
-        polynomial = design.anchored(design.polynomial(weights))
+        polynomial = design.fit_free_terms(design.polynomial(weights))
         return cls(status or ["ok"] * w.shape[1], weights, polynomial)
 
 

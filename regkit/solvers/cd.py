@@ -1,4 +1,10 @@
-"""Lasso and elastic-net paths: ½‖Φw + b − y‖² + τ‖w‖₁ + γ/2·‖w‖², to their exact optimum."""
+"""Lasso and elastic-net paths: minimise ½‖a·w − z‖² + τ‖w‖₁ + γ/2·‖w‖², to the exact optimum.
+
+`active_set` finds the weights. This module chooses the columns that it needs to look at, and
+checks its answer against the optimality (KKT) conditions. With c = aᵀ(z − a·w) − γw, they are
+
+    cⱼ = τ·sign(wⱼ) where wⱼ ≠ 0,    |cⱼ| ≤ τ where wⱼ = 0.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,108 +17,127 @@ from regkit.linalg.design import Design
 from regkit.solvers import normal
 from regkit.solvers.active_set import FOLLOW_PATH
 from regkit.solvers.base import Solution, Solver
-from regkit.solvers.objective import l1_share, strengths_at
+from regkit.solvers.penalty import l1_share, strengths_at
 from regkit.support.arrays import EPSILON, Array, column_norms
 
-TOLERANCE = 1e-6  # of τ, for the optimality conditions
+KKT_TOLERANCE = 1e-6  # of τ: a larger violation makes a trial `not_converged`
+WRONGLY_LEFT_OUT = 1 + 1e-9  # |c|/τ: just above the precision of `active_set` itself
 SAME_COLUMN = 1e-10  # a relative distance that only rounding explains
-SCREEN_FROM = 2**18  # entries of the design; below it, every column is in the working set
-STRIDE = 8  # λ values solved between two passes over all the columns
+SCREEN_FROM = 2**18  # entries of `a`; a smaller one fits the cache, and needs no screening
+LAMS_PER_SCREENING = 8  # solved between two passes over all the columns
+FEWEST_CANDIDATES = 64  # columns in a working set, beside twice the nonzero weights
 
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
     lams = np.array([trial.lam or 0.0 for trial in trials])
     tau, gamma = strengths_at(lams, l1_share(trials[0]))
-    (height, width), targets = design.a.shape, design.z.shape[1]
-    w, optimal = np.zeros((width, len(trials), targets)), np.ones(len(trials), dtype=bool)
-    sparse = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
-    if len(sparse) and width and height:
+    n_columns, n_targets = design.a.shape[1], design.z.shape[1]
+    w = np.zeros((n_columns, len(trials), n_targets))
+    is_optimal = np.ones(len(trials), dtype=bool)
+
+    # The trials with an L1 term, from the strongest down: each starts from the one before.
+    on_path = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
+    if len(on_path) and design.a.size:
         # A ridge term shares the weight of equal columns evenly. The lasso alone is indifferent.
-        columns = np.arange(width) if gamma.any() else _distinct_columns(design.a)
-        a = design.a if len(columns) == width else design.a[:, columns]
+        columns = np.arange(n_columns) if gamma.any() else _distinct_columns(design.a)
+        a = design.a if len(columns) == n_columns else design.a[:, columns]
         for target, z in enumerate(design.z.T):
-            path, met = _path(a, np.ascontiguousarray(z), tau[sparse], gamma[sparse])
-            w[columns[:, None], sparse, target] = path.T
-            optimal[sparse] &= met
+            path, correlation = _path(a, np.ascontiguousarray(z), tau[on_path], gamma[on_path])
+            w[columns[:, None], on_path, target] = path.T
+            is_optimal[on_path] &= _meets_kkt(a, z, path, correlation, tau[on_path])
     solution = Solution.linear(design, w)
-    if not tau.all():
-        smooth = normal.ridge_path(design, gamma[tau == 0])
-        solution.weights[:, tau == 0] = smooth.weights
-        solution.polynomial[:, tau == 0] = smooth.polynomial
-    return replace(solution, status=["ok" if met else "not_converged" for met in optimal])
+
+    if (is_ridge := tau == 0).any():
+        ridge = normal.ridge_path(design, gamma[is_ridge])
+        solution.weights[:, is_ridge] = ridge.weights
+        solution.polynomial[:, is_ridge] = ridge.polynomial
+    return replace(solution, status=["ok" if met else "not_converged" for met in is_optimal])
+
+
+def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
+    """The weights w and their correlations c, each (λ, columns), for falling τ.
+
+    When `a` is large and wide, a few λ at a time are solved on a working set of the columns
+    likely to matter. One matrix product then checks them against all columns, and any λ with a
+    column wrongly left out is solved again.
+    """
+    n_rows, n_columns = a.shape
+    screens = a.size > SCREEN_FROM and n_columns > 2 * n_rows
+    path, correlations = np.zeros((len(tau), n_columns)), np.zeros((len(tau), n_columns))
+    w, correlation = np.zeros(n_columns), z @ a  # where the next λ starts from
+    must_include = np.zeros(n_columns, dtype=bool)
+    done = 0
+    while done < len(tau):
+        # 1. Solve on the working set.
+        lams, working = slice(done, len(tau)), np.arange(n_columns)
+        if screens:
+            lams = slice(done, done + LAMS_PER_SCREENING)
+            likeliest = _largest(abs(correlation), FEWEST_CANDIDATES + 2 * np.count_nonzero(w))
+            working = np.union1d(likeliest, np.flatnonzero(must_include | (w != 0)))
+        by_column = np.ascontiguousarray(a[:, working].T if screens else a.T)
+        found = FOLLOW_PATH(by_column, z, tau[lams], gamma[lams], w[working])
+        path[lams] = 0
+        path[lams, working] = found
+
+        # 2. Accept each λ up to the first at which a column outside the set has |c| > τ.
+        correlations[lams] = (z - found @ by_column) @ a
+        outside = abs(correlations[lams]) / tau[lams, None]
+        outside[:, working] = 0
+        is_wrong = outside.max(axis=1) > WRONGLY_LEFT_OUT
+        accepted = int(is_wrong.argmax()) if is_wrong.any() else len(is_wrong)
+
+        # 3. The worst of those columns join the next set. Until a λ is accepted it only grows.
+        if accepted:
+            must_include[:] = False
+        else:
+            must_include[working] = True
+        worst = _largest(outside.max(axis=0), len(working))
+        must_include[worst[outside[:, worst].max(axis=0) > 1]] = True
+        done += accepted
+        latest = done - 1 if accepted else done
+        w, correlation = path[latest].copy(), correlations[latest]
+    return path, correlations - gamma[:, None] * path
+
+
+def _largest(values: Array, how_many: int | np.intp) -> Array:
+    return np.argpartition(-values, min(how_many, len(values)) - 1)[:how_many]
+
+
+def _meets_kkt(a: Array, z: Array, path: Array, correlation: Array, tau: Array) -> Array:
+    """For each λ, whether its weights meet the optimality conditions."""
+    at_zero = abs(correlation) - tau[:, None]
+    elsewhere = abs(correlation - tau[:, None] * np.sign(path))
+    kkt_violation = np.where(path == 0, at_zero, elsewhere).max(axis=1)
+    met: Array = kkt_violation <= KKT_TOLERANCE * tau
+    if not met.all():
+        # At tiny λ even the exact answer violates the conditions once it is rounded.
+        norms = column_norms(a)
+        rounding = 10 * EPSILON * norms.max() * (abs(path) @ norms + np.linalg.norm(z))
+        met |= kkt_violation <= rounding
+    return met
 
 
 def _distinct_columns(a: Array) -> Array:
     """The first of each set of columns that are equal but for their sign and for rounding."""
     # Equal columns have equal projections on any direction, so sorting brings them together.
-    direction = np.sin(1.0 + np.arange(len(a)) ** 2)
-    projections, norms = direction @ a, column_norms(a)
-    order = np.argsort(abs(projections))
-    is_close = np.diff(abs(projections[order])) <= SAME_COLUMN * len(a) ** 0.5 * norms[order[1:]]
+    direction = np.sin(1.0 + np.arange(len(a)) ** 2)  # irregular, and the same every time
+    projections, norms = abs(direction @ a), column_norms(a)
+    order = np.argsort(projections)
+    is_close = np.diff(projections[order]) <= SAME_COLUMN * len(a) ** 0.5 * norms[order[1:]]
     if not is_close.any():
         return np.arange(a.shape[1])
+
+    # Within each run of close projections, compare the columns themselves.
     is_distinct = np.ones(a.shape[1], dtype=bool)
     edges = np.flatnonzero(np.diff(is_close, prepend=False, append=False))
     for start, stop in edges.reshape(-1, 2):
         rest = np.sort(order[start : stop + 1])
         while len(rest) > 1:
-            first, rest = a[:, rest[:1]], rest[1:]
-            distance = np.minimum(
-                column_norms(a[:, rest] - first), column_norms(a[:, rest] + first)
-            )
+            kept, rest = a[:, rest[:1]], rest[1:]
+            distance = np.minimum(column_norms(a[:, rest] - kept), column_norms(a[:, rest] + kept))
             is_distinct[rest] = distance > SAME_COLUMN * norms[rest]
             rest = rest[is_distinct[rest]]
     return np.flatnonzero(is_distinct)
-
-
-def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
-    """Weights (λ, terms) for falling τ, and whether each meets the optimality conditions.
-
-    A few λ at a time are solved on the columns likely to matter. One matrix product then checks
-    them against all columns, and any λ with a column wrongly left out is solved again.
-    """
-    path, gradients = np.zeros((len(tau), a.shape[1])), np.zeros((len(tau), a.shape[1]))
-    screened = a.size > SCREEN_FROM and a.shape[1] > 2 * len(a)
-    w, pressure, done = np.zeros(a.shape[1]), abs(z @ a), 0
-    missed = np.zeros(a.shape[1], dtype=bool)
-    while done < len(tau):
-        part = slice(done, done + STRIDE if screened else len(tau))
-        working = np.arange(len(w))
-        if screened:
-            likeliest = _largest(pressure, 64 + 2 * np.count_nonzero(w))
-            working = np.union1d(likeliest, np.flatnonzero(missed | (w != 0)))
-        columns = np.ascontiguousarray(a[:, working].T if screened else a.T)
-        found = FOLLOW_PATH(columns, z, tau[part], gamma[part], w[working])
-        path[part] = 0
-        path[part, working] = found
-        gradients[part] = (z - found @ columns) @ a
-        excess = abs(gradients[part]) / tau[part, None]
-        excess[:, working] = 0
-        wrong = excess.max(axis=1) > 1 + 1e-9
-        solved = int(wrong.argmax()) if wrong.any() else len(wrong)
-        missed = missed & (not solved)
-        if not solved:
-            missed[working] = True
-        worst = _largest(excess.max(axis=0), len(working))
-        missed[worst[excess[:, worst].max(axis=0) > 1]] = True
-        done += solved
-        w, pressure = path[done - bool(solved)].copy(), abs(gradients[done - bool(solved)])
-    return path, _optimal(a, z, path, gradients - gamma[:, None] * path, tau)
-
-
-def _largest(values: Array, count: int | np.intp) -> Array:
-    return np.argpartition(-values, min(count, len(values)) - 1)[:count]
-
-
-def _optimal(a: Array, z: Array, path: Array, pull: Array, tau: Array) -> Array:
-    breach = np.where(path == 0, abs(pull) - tau[:, None], abs(pull - tau[:, None] * np.sign(path)))
-    worst = breach.max(axis=1)
-    met: Array = worst <= TOLERANCE * tau
-    if not met.all():
-        # At tiny λ even the exact answer breaches the conditions once it is rounded.
-        sizes = column_norms(a)
-        met |= worst <= 10 * EPSILON * sizes.max() * (abs(path) @ sizes + np.linalg.norm(z))
-    return met
 
 
 def _cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:

@@ -25,7 +25,7 @@ class KernelSmoother:
         """Predictions (rows, trials, targets), and the nearest fitted row's share in each."""
         sums = np.empty((len(x), len(self.trials), self.summands.shape[1]))
         nearest_weight = np.empty((len(x), 1))
-        size = max(BLOCK_ELEMENTS // 2 // len(self.points), 1)
+        size = max(BLOCK_ELEMENTS // 2 // len(self.points), 1)  # two such matrices fit the cache
         for start in range(0, len(x), size):
             part = slice(start, start + size)
             squares = self._squared_distances(x[part])
@@ -46,6 +46,5 @@ class KernelSmoother:
         metric = self.trials[0].metric
         if metric == "euclidean":
             return np.asarray(cdist(x, self.points, "sqeuclidean"))
-        return np.asarray(
-            cdist(x, self.points, "cityblock" if metric == "manhattan" else metric) ** 2
-        )
+        scipy_name = "cityblock" if metric == "manhattan" else metric
+        return np.asarray(cdist(x, self.points, scipy_name) ** 2)

@@ -1,4 +1,8 @@
-"""Least squares and ridge, solved directly: ½‖Φw + b − y‖² + λ/2·‖w‖²."""
+"""Least squares and ridge, solved directly: minimise ½‖a·w − z‖² + λ/2·‖w‖².
+
+`_by_svd` is the whole method for most fits. The rest serves raw powers that are too nearly
+dependent for it, as at a high degree or far from zero.
+"""
 
 from collections.abc import Sequence
 
@@ -9,9 +13,12 @@ from regkit.linalg.design import WELL_CONDITIONED, Design
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import EPSILON, Array, or_one
 
-MOST_TERMS_WHEN_WIDE = 2_000  # for the centred basis, which costs terms³ for each λ
-EXACT_ZERO = 1e-11
-HARMLESS = 1e-6  # a relative change in the fitted values
+# With more terms than rows, the centred basis costs terms³ for each λ.
+MOST_TERMS_WHEN_WIDE = 2_000
+# A smaller dependence of one column on another is rounding, which the penalty would magnify.
+NO_DEPENDENCE = 1e-11
+# How far, relative to the target, the search for the smallest weights may move the fitted values.
+HARMLESS_CHANGE = 1e-6
 
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
@@ -19,72 +26,87 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
 
 
 def ridge_path(design: Design, lams: Array) -> Solution:
-    """Every λ from one SVD; those too small to tame raw powers are solved in the centred basis."""
-    u, s, vt = design.svd
-    gain = s[:, None] / or_one(s[:, None] ** 2 + lams)  # (rank, lams)
-    spectral = gain[:, :, None] * (u.T @ design.z)[:, None]  # (rank, lams, targets)
-    w = vt.T @ spectral.reshape(len(s), spectral.shape[1] * spectral.shape[2])
-    solution = Solution.linear(design, w.reshape(len(w), *spectral.shape[1:]))
-
-    height, width = design.a.shape
-    if len(s) and s[0] > WELL_CONDITIONED * s[-1] and width <= max(height, MOST_TERMS_WHEN_WIDE):
-        delicate = s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams)
-        if delicate.any():
-            weights, polynomial = _in_centred_basis(design, lams[delicate])
-            solution.weights[:, delicate], solution.polynomial[:, delicate] = weights, polynomial
+    """The solution for each of `lams`. At λ = 0 it is the best fit with the smallest ‖w‖."""
+    solution = Solution.linear(design, _by_svd(design, lams))
+    again = _is_ill_conditioned(design, lams)
+    if again.any():
+        weights, polynomial = _in_centred_basis(design, lams[again])
+        solution.weights[:, again] = weights
+        solution.polynomial[:, again] = polynomial
     return solution
 
 
+def _by_svd(design: Design, lams: Array) -> Array:
+    """w (columns, lams, targets).
+
+    With a = U·diag(s)·Vᵀ, the solution is V·diag(s / (s² + λ))·Uᵀz, so one SVD serves all λ.
+    """
+    u, s, vt = design.svd
+    (rank, n_columns), n_targets = vt.shape, design.z.shape[1]
+    shrinkage = s[:, None] / or_one(s[:, None] ** 2 + lams)  # (rank, lams)
+    along_v = shrinkage[:, :, None] * (u.T @ design.z)[:, None]  # (rank, lams, targets)
+    w: Array = vt.T @ along_v.reshape(rank, len(lams) * n_targets)
+    return w.reshape(n_columns, len(lams), n_targets)
+
+
+def _is_ill_conditioned(design: Design, lams: Array) -> Array:
+    """For each λ, whether it is too small to tame the raw powers, and there is a remedy."""
+    s, (n_rows, n_columns) = design.svd[1], design.a.shape
+    is_affordable = n_columns <= max(n_rows, MOST_TERMS_WHEN_WIDE)
+    if not len(s) or s[0] <= WELL_CONDITIONED * s[-1] or not is_affordable:
+        return np.zeros(len(lams), dtype=bool)
+    return np.asarray(s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams))
+
+
 def _in_centred_basis(design: Design, lams: Array) -> tuple[Array, Array]:
-    """Minimise ‖Rv − z‖² + λ‖Lv‖², where w = Lv; at λ = 0, the least ‖Lv‖ among the best fits."""
+    """The `weights` and the `polynomial`, each (terms, lams, targets), without raw powers.
+
+    For the centred terms B and their coefficients v, the weights are w = Lv. The problem becomes
+    ‖Bv − z‖² + λ‖Lv‖², in which B is well conditioned and only the penalty is not.
+    """
     from scipy.linalg import qr, solve_triangular
 
-    balanced, sizes = design.balanced
-    rank, start = design.rank, design.start
+    # 1. Pivoted QR puts `rank` independent columns first: B = Q·[R₁ R₂]. Split v and L likewise.
+    balanced, lengths = design.balanced
+    rank, unknowns = design.rank, design.unknowns
     q, r, pivots = qr(balanced, mode="economic", pivoting=True)
-    independent, z = r[:rank, :rank], q[:, :rank].T @ design.z
-    to_weights = _to_weights(design)[start:, start:]
-    penalty = (to_weights / sizes)[:, pivots]
+    r1, z = r[:rank, :rank], q[:, :rank].T @ design.z
+    to_weights = (design.to_weights(unknowns)[:, unknowns] / lengths)[:, pivots]
+    l1, l2 = to_weights[:, :rank], to_weights[:, rank:]
 
-    # The rows see only seen = v[:rank] + dependence·v[rank:]. The penalty settles the rest.
-    dependence = solve_triangular(independent, r[:rank, rank:])
-    dependence[abs(dependence) < EXACT_ZERO] = 0
-    unseen = penalty[:, rank:] - penalty[:, :rank] @ dependence
-    rest_from_seen = _least_squares(unseen, -penalty[:, :rank])
-    settled = penalty[:, :rank] + unseen @ rest_from_seen
-    drift = r[:, rank:] - r[:, :rank] @ dependence
+    # 2. The other columns are mixtures of those, R₂ = R₁·D, so the rows identify only
+    #    t = v₁ + D·v₂. The weights are w = L₁·t + (L₂ − L₁·D)·v₂.
+    dependence = solve_triangular(r1, r[:rank, rank:])
+    dependence[abs(dependence) < NO_DEPENDENCE] = 0
+    weights_of_v2 = l2 - l1 @ dependence
+    fit_of_v2 = r[:, rank:] - r[:, :rank] @ dependence  # 0 if the dependence is exact
 
-    def fitted(lam: float, penalty: Array) -> Array:
+    # 3. For any t, take the v₂ that makes ‖w‖ smallest. Both v₂ and w are then linear in t.
+    v2_from_t = _least_squares(weights_of_v2, -l1)
+    weights_from_t = l1 + weights_of_v2 @ v2_from_t
+
+    # 4. That leaves a problem of full rank for each λ: ‖R₁·t − z‖² + λ‖penalty·t‖².
+    def best_t(lam: float, penalty: Array) -> Array:
         if not lam:
-            return np.asarray(solve_triangular(independent, z))
+            return np.asarray(solve_triangular(r1, z))
         padded = np.concatenate([z, np.zeros((len(penalty), z.shape[1]))])
-        return _least_squares(np.concatenate([independent, np.sqrt(lam) * penalty]), padded)
+        return _least_squares(np.concatenate([r1, np.sqrt(lam) * penalty]), padded)
 
-    polynomial = np.zeros((design.count, len(lams), z.shape[1]))
+    polynomial = np.zeros((design.n_terms, len(lams), z.shape[1]))
     weights = np.zeros_like(polynomial)
-    for i, lam in enumerate(lams):
-        seen = fitted(lam, settled)
-        rest, weights[start:, i] = rest_from_seen @ seen, settled @ seen
-        # At very high degrees terms are only nearly dependent, and the rest would spoil the fit.
-        if np.linalg.norm(drift @ rest) + EPSILON * np.linalg.norm(
-            rest
-        ) > HARMLESS * np.linalg.norm(z):
-            seen = fitted(lam, penalty[:, :rank])
-            rest, weights[start:, i] = 0 * rest, penalty[:, :rank] @ seen
-        v = np.concatenate([seen - dependence @ rest, rest])
-        polynomial[start + pivots, i] = v / sizes[pivots, None]
-    return design.complete(weights[design.columns]), design.anchored(polynomial)
-
-
-def _to_weights(design: Design) -> Array:
-    """L. A constant term is penalised too, at any strength, which keeps its weight at 0."""
-    basis, raw = design.basis, design.raw
-    inverse_shift = basis.terms.shift((raw.anchor - basis.anchor) / basis.unit)
-    dense = inverse_shift if isinstance(inverse_shift, np.ndarray) else inverse_shift.toarray()
-    live = design.gain[design.columns]
-    gain = np.where(design.gain == 0, live.min(), design.gain)
-    matrix: Array = dense / gain[:, None]
-    return matrix
+    pivoted_terms = np.arange(design.n_terms)[unknowns][pivots]
+    for index, lam in enumerate(lams):
+        t = best_t(lam, weights_from_t)
+        v2, w = v2_from_t @ t, weights_from_t @ t
+        change_of_fit = np.linalg.norm(fit_of_v2 @ v2) + EPSILON * np.linalg.norm(v2)
+        if change_of_fit > HARMLESS_CHANGE * np.linalg.norm(z):
+            # At very high degrees terms are only nearly dependent. Drop them, and keep the fit.
+            t = best_t(lam, l1)
+            v2, w = np.zeros_like(v2), l1 @ t
+        v = np.concatenate([t - dependence @ v2, v2])
+        polynomial[pivoted_terms, index] = v / lengths[pivots, None]
+        weights[unknowns, index] = w
+    return design.complete(weights[design.columns]), design.fit_free_terms(polynomial)
 
 
 def _least_squares(a: Array, b: Array) -> Array:
@@ -93,9 +115,9 @@ def _least_squares(a: Array, b: Array) -> Array:
 
     x = np.zeros((a.shape[1], b.shape[1]))
     if len(x):
-        rows = np.argsort(-abs(a).max(axis=1))
-        q, r, pivots = qr(a[rows], mode="economic", pivoting=True)
-        x[pivots] = solve_triangular(r, q.T @ b[rows])
+        largest_first = np.argsort(-abs(a).max(axis=1))
+        q, r, pivots = qr(a[largest_first], mode="economic", pivoting=True)
+        x[pivots] = solve_triangular(r, q.T @ b[largest_first])
     return x
 
 

@@ -96,7 +96,7 @@ def _solve_each(
     terms = design.terms(x)[:, 1:]
     row_weights = np.ones(len(x)) if row_weights is None else row_weights
     terms, y, row_weights = (_read_only(array) for array in (terms, y, row_weights))
-    weights, status, losses = np.zeros((design.count, len(trials), y.shape[1])), [], []
+    weights, status, losses = np.zeros((design.n_terms, len(trials), y.shape[1])), [], []
     for i, trial in enumerate(trials):
         answers = [solve(ScaledRows(terms, own, row_weights, design.seed), trial) for own in y.T]
         for target, answer in enumerate(answers):

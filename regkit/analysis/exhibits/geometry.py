@@ -12,10 +12,10 @@ from regkit.models.polynomial.factors import design_of
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.statistics import likelihood
 from regkit.search.problem import Problem
-from regkit.solvers.objective import strengths
+from regkit.solvers.penalty import strengths
 from regkit.support.arrays import Array, column_norms, or_one
 
-MOST_COSINES = 6
+MOST_COSINES = 6  # curves that one panel can tell apart
 
 
 def plan_planes(result: ProblemResult) -> list[Analysis]:
@@ -24,8 +24,10 @@ def plan_planes(result: ProblemResult) -> list[Analysis]:
     for index in result.refits:
         trial = problem.trials[index]
         terms = problem.family(trial).count_terms(trial, problem.shape.kinds)
-        indices += [index] if "lr" in trial.parameters and terms == 2 else []
-    return [result.analysis(partial(_plane, index=i, first=result.first), [i], 0) for i in indices]
+        if "lr" in trial.parameters and terms == 2:
+            indices.append(index)
+    plane = partial(_plane, first_trial=result.first)
+    return [result.analysis(partial(plane, index=index), [index], 0) for index in indices]
 
 
 def plan_strongest_pair(result: ProblemResult) -> list[Analysis]:
@@ -44,12 +46,12 @@ def plan_profile(result: ProblemResult) -> list[Analysis]:
     return [result.analysis(job, [result.selected], 0)]
 
 
-def _plane(problem: Problem, index: int, first: int) -> dict[str, Any]:
+def _plane(problem: Problem, index: int, first_trial: int) -> dict[str, Any]:
     """J/n as a quadratic, and the scaled term Φ = at_zero + gain·x."""
     design = _design(problem, index)
     at_zero, at_one = design.terms(np.array([[0.0], [1.0]]))[:, 1]
     tau, gamma = np.array(strengths(problem.trials[index])) / design.factor.total_weight
-    row = {"trial": [first + index], "at_zero": at_zero, "gain": at_one - at_zero}
+    row = {"trial": [first_trial + index], "at_zero": at_zero, "gain": at_one - at_zero}
     quadratic = _quadratic(design, design.scaling.matrix[:, :2], design.factor.z[:, 0])
     return row | quadratic | {"tau": tau, "gamma": gamma}
 
@@ -63,7 +65,9 @@ def _strongest_pair(problem: Problem, index: int) -> dict[str, Any] | None:
     unit = a / or_one(column_norms(a))
     first = int(np.argmax(abs(z @ unit)))
     rest = z - unit[:, first] * (unit[:, first] @ z)
-    second = int(np.argmax(abs(rest @ unit) - (np.arange(a.shape[1]) == first)))
+    correlations = abs(rest @ unit)
+    correlations[first] = -1
+    second = int(np.argmax(correlations))
     names = _term_names(problem, design)[design.columns]
     row = {"first": [names[first]], "second": [names[second]]}
     return row | _quadratic(design, a[:, [first, second]], z)
@@ -74,13 +78,13 @@ def _profile(problem: Problem, index: int, w: Array) -> dict[str, Any] | None:
     if not w[1:].any():
         return None
     design = _design(problem, index)
-    phi, term = design.scaling.matrix[:, : design.count], 1 + int(np.argmax(abs(w[1:])))
+    phi, term = design.scaling.matrix[:, : design.n_terms], 1 + int(np.argmax(abs(w[1:])))
     residual = design.factor.z[:, 0] - phi @ w
     steps = np.linspace(-1, 1, 81) * np.linalg.norm(residual) / np.linalg.norm(phi[:, term]) / 2
     residuals = residual[:, None] - phi[:, [term]] * steps
     errors, names = column_norms(residuals) ** 2, _term_names(problem, design)
     cosines = phi.T @ residuals / np.outer(or_one(column_norms(phi)), or_one(np.sqrt(errors)))
-    shown = [term, *(j for j in range(design.count) if j != term)][:MOST_COSINES]
+    shown = [term, *(j for j in range(design.n_terms) if j != term)][:MOST_COSINES]
     columns = {
         "weight": w[term] + steps,
         "loss": errors / (2 * design.factor.total_weight),

@@ -2,4 +2,10 @@
 
 Rows are expanded to the top degree and reduced to a small factor, once. Every fold, degree and λ
 is then solved and scored from factors, without going back to the rows.
+
+- `family`: what a sweep calls. Start here.
+- `factors`: a fold's `Design`, from factors that the folds share.
+- `auto_lam`: the grid of `lam=auto`.
+- `statistics`, `history`: what a fit says about itself.
+- `refinement`: the last digits of the delivered model, which is a `fitted.Polynomial`.
 """

@@ -6,9 +6,17 @@ from regkit.errors import RegkitError
 from regkit.linalg.design import Design
 from regkit.models.folds import TrainingSet
 from regkit.models.polynomial.factors import design_of, scaling_rule, top_degree
-from regkit.solvers.objective import l1_share
+from regkit.solvers.penalty import l1_share
 
 GRID_SIZE = 30
+# Under L1, the smallest λ as a share of the largest. With more terms than rows, the fit
+# interpolates sooner.
+L1_RANGE = 1e-4
+L1_RANGE_WHEN_WIDE = 1e-3
+# Ridge shrinks a direction by s² / (s² + λ), so λ matters where it is near some s².
+RIDGE_TOP = 10  # times the largest s²: every direction has lost nine tenths
+RIDGE_BOTTOM = 1e-4  # times the smallest: none has lost anything that shows
+RIDGE_RANGE = 1e-12  # times the largest, at least, or the grid would be too coarse
 
 
 def auto_lams(training: TrainingSet, penalty: str) -> list[float]:
@@ -19,9 +27,9 @@ def auto_lams(training: TrainingSet, penalty: str) -> list[float]:
         if "degree" in trial.parameters and (trial.lam, trial.penalty) == ("auto", penalty)
     ]
     degree, fold = top_degree(waiting), training.fold()
-    kinds = {(scaling_rule(t), l1_share(t)): t.replace(degree=degree) for t in waiting}
+    distinct = {(scaling_rule(t), l1_share(t)): t.replace(degree=degree) for t in waiting}
     try:
-        ends = [_ends(design_of(fold, trial), l1_share(trial)) for trial in kinds.values()]
+        ends = [_ends(design_of(fold, trial), l1_share(trial)) for trial in distinct.values()]
     except OverflowError as error:
         raise RegkitError(f"lam=auto at degree={degree}: {error}.") from None
     largest, smallest = zip(*ends, strict=True)
@@ -34,12 +42,13 @@ def log_grid(largest: float, smallest: float) -> list[float]:
 
 
 def _ends(design: Design, rho: float) -> tuple[float, float]:
+    """The largest and the smallest λ worth trying, where ρ is the L1 term's share."""
     correlation = float(abs(design.a.T @ design.z).max(initial=0))
-    if not correlation:
+    if not correlation:  # every λ gives the same fit
         return 1.0, 1e-4
     if rho:
         zeroing = 2 * correlation / rho  # from this λ up, every weight is 0
-        return zeroing, zeroing * (1e-3 if design.a.shape[1] > len(design.rows) else 1e-4)
-    # Ridge shrinks a direction by s² / (s² + λ), so λ matters where it is near some s².
+        is_wide = design.a.shape[1] > len(design.rows)
+        return zeroing, zeroing * (L1_RANGE_WHEN_WIDE if is_wide else L1_RANGE)
     squares = design.svd[1] ** 2
-    return 10 * squares[0], max(1e-4 * squares[-1], 1e-12 * squares[0])
+    return RIDGE_TOP * squares[0], max(RIDGE_BOTTOM * squares[-1], RIDGE_RANGE * squares[0])

@@ -7,11 +7,12 @@ from regkit.linalg.basis import Basis
 from regkit.linalg.design import Design
 from regkit.linalg.factor import Factor, reduce
 from regkit.linalg.scaling import ScalingRule, scale
-from regkit.linalg.segments import Segments, suits
+from regkit.linalg.segments import Segments, is_near_anchor
 from regkit.models.folds import Fold, TrainingSet
 
 
 def design_of(fold: Fold, trial: Trial) -> Design:
+    """The fold's fitted rows, scaled and cut to the degree as this trial asks."""
     rule = scaling_rule(trial)
     factor = _fitted_factor(fold, centred=rule.intercept != "none")
     scaling = fold.shared(rule, lambda: scale(fold.rows, factor, rule))
@@ -58,13 +59,15 @@ def top_degree(trials: Sequence[Trial]) -> int:
 
 
 def _fitted_factor(fold: Fold, centred: bool) -> Factor:
+    """Merged from the shared segments, unless the fold needs a basis centred on its own rows."""
+
     def make() -> Factor:
         training = fold.training
         degree = top_degree(fold.trials)
         if _can_share(fold):
             factor = segments_of(training, centred).factor(fold.rows, degree)
-            # Powers of rows that lie far from the shared anchor would lose their digits.
-            if not centred or fold.rows.spans == training.spans[0] or suits(factor):
+            is_all_rows = fold.rows.spans == training.spans[0]
+            if not centred or is_all_rows or is_near_anchor(factor):
                 return factor
         return reduce(fold.rows, Basis.around(fold.rows, degree, centred))
 

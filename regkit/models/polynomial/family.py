@@ -37,6 +37,11 @@ def is_least_squares(trial: Trial) -> bool:
     return trial.family == "normal" and not trial.lam
 
 
+def _listed_terms(trial: Trial) -> slice:
+    """Arrays here always have the intercept's term. Tables list it only if it is fitted."""
+    return slice(0 if has_intercept(trial) else 1, None)
+
+
 class PolynomialFits(Fits):
     """Trials of one degree and scaling. They are scored on factors, without touching a row."""
 
@@ -64,33 +69,34 @@ class PolynomialFits(Fits):
             for trace in self.solution.traces or ()
         ]
 
-    def model(self, position: int) -> Polynomial:
+    def model(self, index: int) -> Polynomial:
         solution = self.solution
         return Polynomial(
             self.design.basis,
-            *forms_of(self.design, solution, position),
+            *forms_of(self.design, solution, index),
             centres=self.design.raw.anchor,
-            status=solution.status[position],
-            findings=solution.findings[position] if solution.findings else {},
-            history=self._history(position),
+            status=solution.status[index],
+            findings=solution.findings[index] if solution.findings else {},
+            history=self._history(index),
         )
 
     def details(self) -> Details:
         design, solution, errors = self.design, self.solution, self.training_errors()
         dof = statistics.degrees_of_freedom(design, solution.weights, self.trials)
-        penalised = solution.weights[design.start :]
+        penalised = design.penalised_part(solution.weights)
         measured = {
             "weight_norm": np.sqrt(np.einsum("jkt,jkt->k", penalised, penalised)),
             "nonzero": np.count_nonzero(penalised, axis=(0, 2)),
         }
-        if any(exact := [is_least_squares(trial) for trial in self.trials]):
+        has_likelihood = [is_least_squares(trial) for trial in self.trials]
+        if any(has_likelihood):
             for name, values in statistics.likelihood(errors, design.rows, dof[:, None]).items():
                 combined = values.mean(axis=1) if name == "sigma" else values.sum(axis=1)
-                measured[name] = np.where(exact & np.isfinite(combined), combined, np.nan)
-        first = 0 if has_intercept(self.trials[0]) else 1
+                measured[name] = np.where(has_likelihood & np.isfinite(combined), combined, np.nan)
+        listed = _listed_terms(self.trials[0])
         arrays = {
-            "coefficients": design.coefficients(solution.weights)[first:].transpose(1, 2, 0),
-            "weights": solution.weights[first:].transpose(1, 2, 0),
+            "coefficients": design.coefficients(solution.weights)[listed].transpose(1, 2, 0),
+            "weights": solution.weights[listed].transpose(1, 2, 0),
             "polynomial": solution.polynomial.transpose(1, 2, 0),
             "frame": np.array([design.basis.anchor, design.basis.unit, design.raw.anchor]),
         }
@@ -99,11 +105,11 @@ class PolynomialFits(Fits):
             histories = [history.thin(self._history(i)) for i in range(len(self.trials))]
         return Details(errors, dof, measured, arrays, solution.findings, histories)
 
-    def _history(self, position: int) -> History | None:
+    def _history(self, index: int) -> History | None:
         if traces := self.solution.traces:
-            return history.history_of(self.design, self.trials[position], traces[position])
+            return history.history_of(self.design, self.trials[index], traces[index])
         losses = self.solution.losses
-        return history.history_of_losses(losses[position]) if losses else None
+        return history.history_of_losses(losses[index]) if losses else None
 
 
 class PolynomialFamily(ModelFamily):
@@ -124,7 +130,7 @@ class PolynomialFamily(ModelFamily):
             fits = self.fit_together(fold, [trial])
         except OverflowError as error:
             raise RegkitError(f"degree={trial.degree}: {error}.") from None
-        design, model, (errors,) = fits.design, fits.model(0), fits.training_errors()
+        design, model, errors = fits.design, fits.model(0), fits.training_errors()[0]
         if Status[model.status] >= Status.diverged:
             return model
         if self.name == "normal":
@@ -141,14 +147,14 @@ class PolynomialFamily(ModelFamily):
             known["standard_errors"] = statistics.standard_errors(design, known["sigma"])
         return replace(model, dof=dof, known_statistics=known)
 
-    def restore(self, details: Details, position: int, trial: Trial, kinds: Kinds) -> Polynomial:
+    def restore(self, details: Details, index: int, trial: Trial, kinds: Kinds) -> Polynomial:
         anchor, unit, centres = details.arrays["frame"]
-        no_intercept = ((0 if has_intercept(trial) else 1, 0), (0, 0))
+        unlisted = ((_listed_terms(trial).start, 0), (0, 0))  # zeros for a missing intercept
         return Polynomial(
             Basis(terms_of(kinds, trial.degree), anchor, unit),
-            np.ascontiguousarray(details.arrays["polynomial"][position].T),
-            np.pad(details.arrays["coefficients"][position].T, no_intercept),
-            np.pad(details.arrays["weights"][position].T, no_intercept),
+            np.ascontiguousarray(details.arrays["polynomial"][index].T),
+            np.pad(details.arrays["coefficients"][index].T, unlisted),
+            np.pad(details.arrays["weights"][index].T, unlisted),
             centres,
         )
 
@@ -200,7 +206,7 @@ class PolynomialFamily(ModelFamily):
         return count_terms(kinds, trial.degree)
 
     def term_names(self, trial: Trial, kinds: Kinds, features: Sequence[str]) -> list[str]:
-        return terms_of(kinds, trial.degree).names(features)[0 if has_intercept(trial) else 1 :]
+        return terms_of(kinds, trial.degree).names(features)[_listed_terms(trial)]
 
     def complexity(self, trial: Trial) -> tuple[float, ...]:
         return trial.degree, -(trial.lam or 0)

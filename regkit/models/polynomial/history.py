@@ -1,4 +1,4 @@
-"""The course of a descent, in losses per unit of row weight, summed over the targets."""
+"""The history of a descent, in losses per unit of row weight, summed over the targets."""
 
 import numpy as np
 
@@ -7,16 +7,16 @@ from regkit.linalg.design import Design
 from regkit.linalg.factor import Factor
 from regkit.models.base import History
 from regkit.solvers.base import Trace, kept_counts
-from regkit.solvers.objective import strengths
+from regkit.solvers.penalty import strengths
 from regkit.support.arrays import Array, evenly_spread
 
-MOST_WEIGHTS = 2_048
+MOST_WEIGHTS = 2_048  # in a trial's trajectory: enough to draw, and small enough to store
 
 
 def history_of(design: Design, trial: Trial, trace: Trace) -> History:
     """`train_loss` is J/n at each `epoch`; `loss` and `weights` follow each kept `update`."""
     tau, gamma = strengths(trial)
-    w = trace.weights[design.start :]
+    w = design.penalised_part(trace.weights)
     errors = design.factor.squared_errors(design.polynomial(trace.weights)).sum(axis=1)
     loss = errors / 2 + np.sum(tau * abs(w) + gamma / 2 * w**2, axis=(0, 2))
     loss /= design.factor.total_weight
@@ -45,6 +45,7 @@ def history_of_losses(losses: Array) -> History | None:
 
 
 def held_errors_by_epoch(design: Design, held: Factor, trace: Trace) -> Array:
+    """The held rows' squared errors after each kept epoch."""
     polynomial = design.polynomial(trace.weights[:, _epoch_ends(trace)])
     return np.asarray(held.squared_errors(polynomial).sum(axis=1))
 
@@ -55,6 +56,7 @@ def at_epochs(errors: Array, epochs: Array) -> Array:
 
 
 def _epoch_ends(trace: Trace) -> Array:
+    """The indices in the trace at which a kept epoch, or the last one, ends."""
     epochs, within = np.divmod(trace.updates, trace.updates_per_epoch)
     kept = kept_counts()[np.searchsorted(kept_counts(), epochs)] == epochs
     kept[-1] = True

@@ -7,7 +7,7 @@ import numpy as np
 from regkit.config.trial import Trial
 from regkit.linalg.design import Design
 from regkit.linalg.rows import Rows, block_size
-from regkit.solvers.objective import strengths
+from regkit.solvers.penalty import strengths
 from regkit.support.arrays import Array, column_norms, or_one
 
 # Below this, 1 − h has lost too many digits to divide by.
@@ -21,11 +21,14 @@ def leave_one_out_residuals(design: Design, polynomial: Array, rows: Array) -> A
     """
     data = design.rows.data
     residuals = np.empty((len(rows), data.y.shape[1]))
-    for start in range(0, len(rows), size := block_size(design.count)):
+    size = block_size(design.n_terms)
+    for start in range(0, len(rows), size):
         index = rows[start : start + size]
         terms = design.basis.expand(data.x[index])
         leverage = column_norms(design.whitener.T @ terms.T) ** 2
-        share = 1 - (leverage if data.weights is None else leverage * data.weights[index])
+        if data.weights is not None:
+            leverage *= data.weights[index]
+        share = 1 - leverage
         share[~(share > LEAST_RESIDUAL_SHARE)] = np.nan
         residuals[start : start + size] = (data.y[index] - terms @ polynomial) / share[:, None]
     return residuals
@@ -44,9 +47,9 @@ def degrees_of_freedom(design: Design, weights: Array, trials: Sequence[Trial]) 
     if tau.any():
         active = weights[design.columns] != 0
         dof = np.where(tau > 0, active.sum(axis=0).mean(axis=1), dof)
-        for i in np.flatnonzero(tau * gamma):
+        for i in np.flatnonzero(tau * gamma):  # the elastic net is ridge on each target's own terms
             dof[i] = np.mean([_ridge_trace(design.a[:, own], gamma[i]) for own in active[:, i].T])
-    return np.asarray(dof + design.first)
+    return np.asarray(dof + design.free_dof)
 
 
 def _ridge_trace(a: Array, gamma: float) -> float:
@@ -56,7 +59,8 @@ def _ridge_trace(a: Array, gamma: float) -> float:
 
 def total_squares(design: Design) -> Array:
     """Of each target: about its mean, or about zero for a model without an intercept."""
-    return column_norms(design.factor.z[design.scaling.intercept != "none" :]) ** 2
+    z = design.factor.z  # its first row holds the mean
+    return column_norms(z if design.scaling.intercept == "none" else z[1:]) ** 2
 
 
 def likelihood(errors: Array, rows: Rows, dof: Array | float) -> dict[str, Array]:
@@ -83,7 +87,9 @@ def likelihood(errors: Array, rows: Rows, dof: Array | float) -> dict[str, Array
 
 def standard_errors(design: Design, sigma: Array) -> Array:
     """Of least squares' coefficients, (terms, targets); NaN where the rows do not settle them."""
-    if not design.determined:
-        return np.full((design.count, len(sigma)), np.nan)
+    if not design.has_unique_solution:
+        return np.full((design.n_terms, len(sigma)), np.nan)
     mean_weight = design.rows.weight / design.rows.sample_size  # which σ has been freed of
-    return np.outer(column_norms(design.basis.plain(design.whitener).T), sigma * mean_weight**0.5)
+    # The covariance is σ²·MMᵀ for the whitener M, here taken to plain powers.
+    per_sigma = column_norms(design.basis.plain(design.whitener).T)
+    return np.outer(per_sigma, sigma * mean_weight**0.5)

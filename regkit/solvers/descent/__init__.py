@@ -1,26 +1,33 @@
-"""Gradient descent: one algorithm, with batches of all, some or one of the rows."""
+"""Gradient descent: one algorithm, with batches of all, some or one of the rows.
+
+- `epochs`: the solver, which runs trials side by side and stops each in turn. Start here.
+- `schedule`: a trial's rates, and the verdict on them.
+- `objective`: the loss and its gradient, from the factor.
+- `batches`: the rows of each epoch.
+- `steps`: the compiled updates.
+"""
 
 from collections.abc import Sequence
 
 from regkit.config.parameters import PENALTIES
 from regkit.config.trial import Trial
 from regkit.solvers.base import LINEAR_SETTINGS, Solver
-from regkit.solvers.descent.course import batch_rows, most_epochs
 from regkit.solvers.descent.epochs import solve
+from regkit.solvers.descent.schedule import batch_rows, most_epochs
 
-_OWN = ("lr", "epochs", "tol", "stop", "schedule", "decay", "init", "reduction")
+_DESCENT_SETTINGS = ("lr", "epochs", "tol", "stop", "schedule", "decay", "init", "reduction")
 
 
 def _cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
-    whole = batch_rows(trials[0], rows) == rows
+    full_batch = batch_rows(trials[0], rows) == rows
     # With a tolerance, most trials stop long before their last epoch.
-    epochs = max(most_epochs(t, whole, rows) / (1 if t.tol == 0 else 10) for t in trials)
-    return 1e-9 * epochs * (terms if whole else rows) * (30 + terms * (1 + len(trials) / 3))
+    epochs = max(most_epochs(t, full_batch, rows) / (1 if t.tol == 0 else 10) for t in trials)
+    return 1e-9 * epochs * (terms if full_batch else rows) * (30 + terms * (1 + len(trials) / 3))
 
 
 def _variant(name: str, *batch_settings: str) -> Solver:
-    reads = (*LINEAR_SETTINGS, *_OWN, *batch_settings)
-    together = (*_OWN, "penalty", "lam", "l1_ratio")
+    reads = (*LINEAR_SETTINGS, *_DESCENT_SETTINGS, *batch_settings)
+    together = (*_DESCENT_SETTINGS, "penalty", "lam", "l1_ratio")
     return Solver(name, solve, reads, PENALTIES, together, most_together=64, cost=_cost)
 
 

@@ -1,61 +1,80 @@
 """The rows that descent steps through, epoch after epoch, in bounded memory."""
 
 from collections.abc import Iterator
+from math import ceil
 
 import numpy as np
 
 from regkit.linalg.design import Design
 from regkit.linalg.rows import Block, block_size
-from regkit.solvers.descent.landscape import Landscape
+from regkit.solvers.descent.objective import Objective
 from regkit.support.arrays import Array
 
-KEPT_ELEMENTS = 2**23  # a larger Φ is expanded anew in every epoch
+KEPT_ELEMENTS = 2**23  # 64 MB; a larger Φ is expanded anew in every epoch
 
 
 class Batches:
-    def __init__(self, design: Design, landscape: Landscape, size: int, shuffle: bool) -> None:
-        self.design, self.rows = design, len(design.rows)
-        self.whole = size == self.rows
-        self.per_epoch = -(-self.rows // size)
-        self.shares = np.array([size, self.rows % size or size]) / self.rows  # of the penalty
-        self._random = np.random.default_rng(design.seed) if shuffle and not self.whole else None
-        self._kept: tuple[Array, Array] | None = None
-        if self.whole:
+    """Each row is multiplied by the root of its weight, so the steps need know of no weights.
+
+    Attributes
+    ----------
+    size, epoch_rows
+        The rows stepped through in a batch and in an epoch. A full batch steps through the factor.
+    per_epoch
+        Batches in an epoch.
+    penalty_shares
+        (2,): the share of the penalty that goes with a usual batch, and with the last one.
+    """
+
+    def __init__(self, design: Design, objective: Objective, size: int, shuffle: bool) -> None:
+        self.design, self.n_rows = design, len(design.rows)
+        self.full_batch = size == self.n_rows
+        self.per_epoch = ceil(self.n_rows / size)
+        self.penalty_shares = np.array([size, self.n_rows % size or size]) / self.n_rows
+        self._block_size = block_size(design.n_terms)
+        self._random: np.random.Generator | None = None
+        self._kept: tuple[Array, Array] | None = None  # Φ and y
+        if self.full_batch:
             # The factor has the gradient of all the rows, at a cost that does not depend on them.
-            self._kept = landscape.phi, landscape.z
-        elif self.rows * design.count <= KEPT_ELEMENTS:
-            self._kept = (
-                np.empty((self.rows, design.count)),
-                np.empty((self.rows, design.z.shape[1])),
-            )
-            step = block_size(design.count)
-            for start in range(0, self.rows, step):
-                part = slice(start, start + step)
-                self._kept[0][part], self._kept[1][part] = self._weighted(design.rows.take(part))
-        self.size = len(landscape.phi) if self.whole else size
-        self.epoch_rows = self.size if self.whole else self.rows
+            self._kept = objective.phi, objective.z
+            self.size = self.epoch_rows = len(objective.phi)
+            return
+        self.size, self.epoch_rows = size, self.n_rows
+        if shuffle:
+            self._random = np.random.default_rng(design.seed)
+        if self.n_rows * design.n_terms <= KEPT_ELEMENTS:
+            self._kept = self._all_weighted()
 
     def sharpest_row(self) -> float:
-        if self.whole:
+        """The largest ‖φ‖² of a row, which is the curvature of that row's own loss."""
+        if self.full_batch:
             return 0.0
-        blocks = self.design.rows.blocks(block_size(self.design.count))
+        blocks = self.design.rows.blocks(self._block_size)
         parts = [self._kept] if self._kept else map(self._weighted, blocks)
         return max(float(np.einsum("ij,ij->i", phi, phi).max()) for phi, _ in parts)
 
-    def next_epochs(self, count: int) -> Iterator[tuple[Array, Array, Array, slice]]:
-        """Φ, y, orders (epochs, rows) of their rows, and which of the `count` epochs those are."""
-        orders = np.tile(np.arange(self.epoch_rows), (count, 1))
+    def next_epochs(self, n_epochs: int) -> Iterator[tuple[Array, Array, Array, slice]]:
+        """Φ, y, orders (epochs, rows) of their rows, and which of the `n_epochs` those are."""
+        orders = np.tile(np.arange(self.epoch_rows), (n_epochs, 1))
         if self._random:
             self._random.permuted(orders, axis=1, out=orders)
         if self._kept:
-            yield *self._kept, orders, slice(0, count)
+            yield *self._kept, orders, slice(0, n_epochs)
             return
-        step = self.size * -(-block_size(self.design.count) // self.size)
+        at_once = self.size * ceil(self._block_size / self.size)  # no batch is cut in two
         for epoch, order in enumerate(orders):
-            for start in range(0, self.rows, step):
-                phi, y = self._weighted(self.design.rows.take(order[start : start + step]))
+            for start in range(0, self.n_rows, at_once):
+                phi, y = self._weighted(self.design.rows.take(order[start : start + at_once]))
                 in_turn = np.arange(len(y))[None]
                 yield np.ascontiguousarray(phi), y, in_turn, slice(epoch, epoch + 1)
+
+    def _all_weighted(self) -> tuple[Array, Array]:
+        phi = np.empty((self.n_rows, self.design.n_terms))
+        y = np.empty((self.n_rows, self.design.z.shape[1]))
+        for start in range(0, self.n_rows, self._block_size):
+            part = slice(start, start + self._block_size)
+            phi[part], y[part] = self._weighted(self.design.rows.take(part))
+        return phi, y
 
     def _weighted(self, block: Block) -> tuple[Array, Array]:
         phi = self.design.terms(block.x)

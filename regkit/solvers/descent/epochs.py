@@ -6,6 +6,7 @@ stops at the same epoch whatever runs beside it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import ceil
 
 import numpy as np
 
@@ -13,131 +14,172 @@ from regkit.config.trial import Trial
 from regkit.linalg.design import Design
 from regkit.solvers.base import Solution, Trace, kept_counts
 from regkit.solvers.descent.batches import Batches
-from regkit.solvers.descent.course import Course, Curvature, batch_rows
-from regkit.solvers.descent.landscape import Landscape
+from regkit.solvers.descent.objective import Objective, extreme_curvatures
+from regkit.solvers.descent.schedule import Curvature, Schedule, batch_rows
 from regkit.solvers.descent.steps import TAKE_STEPS
-from regkit.solvers.objective import strengths
+from regkit.solvers.penalty import strengths
 from regkit.support.arrays import Array
 
-BLOWN_UP = 1e6  # times the objective at the start
-STRETCH_WORK = 5e7  # rows × terms × lanes: Ctrl-C waits for one stretch
-STRETCH_ELEMENTS = 2**19
-SIMD_PAYS_FROM = 8  # lanes
+# Divergence, in multiples of the objective at the start.
+BLOWN_UP = 1e6  # a trial stops at once
+ENDED_WORSE = 100  # a trial that ran out of epochs up here was on its way
+ROUNDING_RISE = 1e-10  # any more is a true rise
+TOO_LARGE_TO_KEEP = 1e100  # the history leaves out such an epoch, whose squares may overflow
+
+# The length of a stretch. Work is rows × terms × lanes.
+LEAST_STRETCH_WORK = 2e6  # less would not outweigh Python's share
+MOST_STRETCH_WORK = 5e7  # Ctrl-C waits for one stretch
+MOST_STRETCH_WEIGHTS = 2**19  # each epoch's are kept until the stretch is judged
+MOST_STRETCH_EPOCHS = 4096
+ROW_OVERHEAD = 30  # fetching a row costs as much as this many weights
+
+SIMD_PAYS_FROM = 8  # lanes; fewer run one after another
 
 
 @dataclass
-class _Runner:
-    course: Course
+class _Descent:
+    """One trial on its way."""
+
+    schedule: Schedule
     w: Array  # (terms, targets)
     start_loss: float = 0.0
-    gradient: float = np.inf
-    status: str | None = None
+    gradient: float = np.inf  # its relative size at w
+    status: str | None = None  # None while it runs
+    # Its history, in one piece for each stretch.
     losses: list[Array] = field(default_factory=list)  # at kept epochs
     updates: list[Array] = field(default_factory=list)
-    weights: list[Array] = field(default_factory=list)
+    weights: list[Array] = field(default_factory=list)  # after those updates
+
+    def __post_init__(self) -> None:
+        self.updates.append(np.zeros(1, dtype=np.int64))
+        self.weights.append(self.w[:, None])
+
+    def trace(self, updates_per_epoch: int) -> Trace:
+        updates, weights = np.concatenate(self.updates), np.concatenate(self.weights, axis=1)
+        return Trace(updates, weights, updates_per_epoch)
 
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
-    rows, weight, landscape = len(design.rows), design.factor.total_weight, Landscape(design)
+    n_rows, weight, objective = len(design.rows), design.factor.total_weight, Objective(design)
     shuffle = trials[0].solver != "gd" and trials[0].shuffle
-    batches = Batches(design, landscape, batch_rows(trials[0], rows), shuffle)
-    least, greatest = landscape.extreme_curvatures()
-    curvature = Curvature(least / weight, greatest / weight, batches.sharpest_row() * rows / weight)
-    runners = [
-        _Runner(Course.of(trial, curvature, rows, weight), _start(design, trial))
+    batches = Batches(design, objective, batch_rows(trials[0], n_rows), shuffle)
+    curvature = _curvature(design, objective, batches)
+    descents = [
+        _Descent(Schedule.of(trial, curvature, n_rows, weight), _initial_weights(design, trial))
         for trial in trials
     ]
-    for runner in runners:
-        runner.updates.append(np.zeros(1, dtype=np.int64))
-        runner.weights.append(runner.w[:, None])
 
-    epoch = 0
+    epochs_run = 0
     with np.errstate(over="ignore", invalid="ignore"):
-        while running := [runner for runner in runners if runner.status is None]:
-            epoch += _run_stretch(running, landscape, batches, epoch)
+        while running := [descent for descent in descents if descent.status is None]:
+            epochs_run += _run_stretch(running, objective, batches, epochs_run)
 
-    weights = np.stack([runner.w for runner in runners], axis=1)
+    weights = np.stack([descent.w for descent in descents], axis=1)
     return Solution(
-        [str(runner.status) for runner in runners],
+        [str(descent.status) for descent in descents],
         weights,
         design.polynomial(weights),
-        traces=[
-            Trace(np.concatenate(r.updates), np.concatenate(r.weights, axis=1), batches.per_epoch)
-            for r in runners
-        ],
+        traces=[descent.trace(batches.per_epoch) for descent in descents],
         findings=[
-            r.course.findings(str(r.status), np.concatenate(r.losses), r.gradient) for r in runners
+            d.schedule.findings(str(d.status), np.concatenate(d.losses), d.gradient)
+            for d in descents
         ],
     )
 
 
-def _start(design: Design, trial: Trial) -> Array:
-    shape = design.count, design.z.shape[1]
+def _curvature(design: Design, objective: Objective, batches: Batches) -> Curvature:
+    weight = design.factor.total_weight
+    least, greatest = extreme_curvatures(objective.phi)
+    sharpest_row = batches.sharpest_row() * batches.n_rows
+    return Curvature(least / weight, greatest / weight, sharpest_row / weight)
+
+
+def _initial_weights(design: Design, trial: Trial) -> Array:
+    shape = design.n_terms, design.z.shape[1]
     if trial.init == "zeros":
         return np.zeros(shape)
     draws = np.random.default_rng([design.seed, 2]).normal(size=shape)
-    return np.where(design.gain[:, None] != 0, draws, 0.0)
+    return np.where(design.multiplier[:, None] != 0, draws, 0.0)  # a constant term stays at 0
 
 
-def _run_stretch(runners: list[_Runner], landscape: Landscape, batches: Batches, epoch: int) -> int:
-    w = np.stack([runner.w for runner in runners], axis=1)
-    work = (w.size + 30) * batches.epoch_rows
-    affordable = min(STRETCH_WORK // work, STRETCH_ELEMENTS // w.size)
+def _run_stretch(
+    descents: list[_Descent], objective: Objective, batches: Batches, epochs_run: int
+) -> int:
+    """Advance them all by some epochs, and say by how many."""
+    w = np.stack([descent.w for descent in descents], axis=1)
+    n_epochs = _stretch_length(descents, w.size, batches.epoch_rows, epochs_run)
+    epochs = np.arange(epochs_run + 1, epochs_run + n_epochs + 1)
+
+    # 1. Step, and copy the weights at each mark: an epoch's end, or an update that traces keep.
+    kept = kept_counts()
+    updates_run, ends = epochs_run * batches.per_epoch, epochs * batches.per_epoch
+    kept_updates = kept[slice(*np.searchsorted(kept, [updates_run, ends[-1]], "right"))]
+    marks = np.union1d(ends, kept_updates)
+    at_marks = _step(descents, w, objective.penalised, batches, epochs - 1, marks)
+
+    # 2. Evaluate the objective before the stretch and after each of its epochs.
+    at_ends = np.concatenate([w[:, None], at_marks[:, np.searchsorted(marks, ends)]], axis=1)
+    trials = [descent.schedule.trial for descent in descents]
+    tau, gamma = np.array([strengths(trial) for trial in trials]).T[:, :, None]
+    losses, gradients = objective.evaluate(at_ends, tau, gamma)
+    progress = {"gradient": gradients[1:]}  # by the setting `stop`
+    if any(trial.stop == "weights" for trial in trials):
+        progress["weights"] = objective.relative_change(np.diff(at_ends, axis=1))
+
+    # 3. Take each trial up to where it stopped, and add that much to its history.
+    is_kept_epoch = kept[np.searchsorted(kept, epochs)] == epochs
+    is_traced = np.zeros(len(marks), dtype=bool)
+    is_traced[np.searchsorted(marks, np.concatenate([kept_updates, ends[is_kept_epoch]]))] = True
+    for i, (descent, trial) in enumerate(zip(descents, trials, strict=True)):
+        if not epochs_run:
+            descent.start_loss = max(losses[0, i], objective.at_zero)
+        done = _judge(descent, epochs, losses[:, i], progress[trial.stop][:, i])
+        descent.w, descent.gradient = at_ends[:, done, i], gradients[done, i]
+        if descent.status == "ok" and descent.schedule.stalled(descent.gradient):
+            descent.status = "not_converged"
+        descent.losses.append(losses[1 : done + 1, i][is_kept_epoch[:done]])
+        last_update = updates_run + done * batches.per_epoch
+        chosen = is_traced & (marks <= last_update)
+        if descent.status:  # a trace always has its end
+            chosen |= marks == last_update
+        descent.updates.append(marks[chosen])
+        descent.weights.append(at_marks[:, chosen, i])
+    return n_epochs
+
+
+def _stretch_length(descents: list[_Descent], n_weights: int, n_rows: int, epochs_run: int) -> int:
+    work = (n_weights + ROW_OVERHEAD) * n_rows  # of an epoch
+    affordable = min(MOST_STRETCH_WORK // work, MOST_STRETCH_WEIGHTS // n_weights)
     # Stretches grow with the epochs run, which bounds the work done past a trial's stop.
-    wanted = max(epoch // 2, 2e6 // work)
-    left = max(runner.course.epochs for runner in runners) - epoch
-    count = int(max(min(affordable, wanted, left, 4096), 1))
-
-    epochs = np.arange(epoch + 1, epoch + count + 1)
-    kept, ends = kept_counts(), epochs * batches.per_epoch
-    within = kept[slice(*np.searchsorted(kept, [ends[0] - batches.per_epoch, ends[-1]], "right"))]
-    marks = np.union1d(ends, within)
-    copies = _step(runners, w, landscape.penalised, batches, epochs - 1, marks)
-
-    at_ends = np.concatenate([w[:, None], copies[:, np.searchsorted(marks, ends)]], axis=1)
-    tau, gamma = np.array([strengths(runner.course.trial) for runner in runners]).T[:, :, None]
-    losses, gradients = landscape.survey(at_ends, tau, gamma)
-    by_change = any(runner.course.trial.stop == "weights" for runner in runners)
-    changes = landscape.change(np.diff(at_ends, axis=1)) if by_change else gradients[1:]
-    is_kept = kept[np.searchsorted(kept, epochs)] == epochs
-    traced = np.zeros(len(marks), dtype=bool)
-    traced[np.searchsorted(marks, np.concatenate([within, ends[is_kept]]))] = True
-    for i, runner in enumerate(runners):
-        if not epoch:
-            runner.start_loss = max(losses[0, i], landscape.baseline)
-        progress = changes[:, i] if runner.course.trial.stop == "weights" else gradients[1:, i]
-        done = _judge(runner, epochs, losses[:, i], progress)
-        runner.w, runner.gradient = at_ends[:, done, i], gradients[done, i]
-        if runner.status == "ok" and runner.course.stalled(runner.gradient):
-            runner.status = "not_converged"
-        runner.losses.append(losses[1 : done + 1, i][is_kept[:done]])
-        last = ends[done - 1] if done else ends[0] - batches.per_epoch
-        chosen = (traced & (marks <= last)) | ((marks == last) & bool(runner.status))
-        runner.updates.append(marks[chosen])
-        runner.weights.append(copies[:, chosen, i])
-    return count
+    wanted = max(epochs_run // 2, LEAST_STRETCH_WORK // work)
+    left = max(descent.schedule.epochs for descent in descents) - epochs_run
+    return int(max(min(affordable, wanted, left, MOST_STRETCH_EPOCHS), 1))
 
 
-def _judge(runner: _Runner, epochs: Array, losses: Array, progress: Array) -> int:
-    """Set the status if the trial ends in this stretch; say how many of its epochs count."""
-    course = runner.course
-    blown = ~(losses[1:] <= BLOWN_UP * runner.start_loss)
-    converged = (progress <= course.tol) & (course.tol > 0)
-    over = blown | converged | (epochs == course.epochs)
-    if not over.any():
+def _judge(descent: _Descent, epochs: Array, losses: Array, progress: Array) -> int:
+    """Set the status if the trial ends in this stretch; say how many of its epochs count.
+
+    `losses` has one more entry than `epochs`: the first is from before the stretch.
+    """
+    schedule, start_loss = descent.schedule, descent.start_loss
+    blown_up = ~(losses[1:] <= BLOWN_UP * start_loss)  # NaN too
+    converged = (progress <= schedule.tol) & (schedule.tol > 0)
+    ended = blown_up | converged | (epochs == schedule.epochs)
+    if not ended.any():
         return len(epochs)
-    end = int(over.argmax())
+    end = int(ended.argmax())
+    before, after = losses[end], losses[end + 1]
     # On all the rows, a stable rate never raises the objective.
-    rising = course.whole and losses[end + 1] > losses[end] + 1e-10 * runner.start_loss
-    if blown[end] or rising or losses[end + 1] > 100 * runner.start_loss:
-        runner.status = "diverged"
-        return end + bool(losses[end + 1] < 1e100 * runner.start_loss)
-    runner.status = "ok" if converged[end] or not course.tol else "not_converged"
+    rising = schedule.full_batch and after > before + ROUNDING_RISE * start_loss
+    if blown_up[end] or rising or after > ENDED_WORSE * start_loss:
+        descent.status = "diverged"
+        return end + 1 if after < TOO_LARGE_TO_KEEP * start_loss else end
+    descent.status = "ok" if converged[end] or not schedule.tol else "not_converged"
     return end + 1
 
 
 def _step(
-    runners: list[_Runner],
+    descents: list[_Descent],
     w: Array,
     penalised: Array,
     batches: Batches,
@@ -145,28 +187,28 @@ def _step(
     marks: Array,
 ) -> Array:
     """The weights (terms, marks, trials, targets) after each marked number of updates."""
-    terms, trials, targets = w.shape
-    lanes = trials * targets
-    rates = [np.outer(r.course.rates(epochs), r.course.per_loss) for r in runners]
-    steps = np.repeat(np.stack(rates, axis=2), targets, axis=2)
-    penalties = np.repeat([strengths(r.course.trial) for r in runners], targets, axis=0)
-    l1, l2 = batches.shares[:, None] * penalties.T[:, None]
-    target = np.arange(lanes) % targets
+    # Every trial and target is a lane, which is the last axis of these arrays.
+    n_terms, n_trials, n_targets = w.shape
+    n_lanes = n_trials * n_targets
+    schedules = [descent.schedule for descent in descents]
+    steps = np.stack([np.outer(s.rates(epochs), s.step_per_rate) for s in schedules], axis=2)
+    steps = np.repeat(steps, n_targets, axis=2)  # (epochs, usual or short batch, lanes)
+    penalties = np.repeat([strengths(s.trial) for s in schedules], n_targets, axis=0)
+    l1, l2 = batches.penalty_shares[:, None] * penalties.T[:, None]  # (usual or short, lanes)
+    by_lane = w.reshape(n_terms, n_lanes), np.arange(n_lanes) % n_targets, steps, l1, l2
 
-    width = lanes if lanes >= SIMD_PAYS_FROM else 1
+    group_size = n_lanes if n_lanes >= SIMD_PAYS_FROM else 1
     groups = [
-        [
-            np.array(part[..., g : g + width], order="C")
-            for part in (w.reshape(terms, -1), target, steps, l1, l2)
-        ]
-        for g in range(0, lanes, width)
+        [np.array(array[..., lane : lane + group_size], order="C") for array in by_lane]
+        for lane in range(0, n_lanes, group_size)
     ]
-    copies = np.empty((len(groups), len(marks), terms, width))
-    done = epochs[0] * batches.per_epoch
+    copies = np.empty((len(groups), len(marks), n_terms, group_size))
+    updates_run = epochs[0] * batches.per_epoch
     for phi, y, orders, which in batches.next_epochs(len(epochs)):
-        first = np.searchsorted(marks, done, "right")
+        ahead = slice(np.searchsorted(marks, updates_run, "right"), None)
         for (state, target, steps, l1, l2), out in zip(groups, copies, strict=True):
-            lane = state, target, steps[which], l1, l2, penalised
-            TAKE_STEPS(phi, y, orders, batches.size, *lane, marks[first:] - done, out[first:])
-        done += len(orders) * -(-orders.shape[1] // batches.size)
-    return copies.transpose(2, 1, 0, 3).reshape(terms, len(marks), trials, targets)
+            lanes = state, target, steps[which], l1, l2, penalised
+            TAKE_STEPS(phi, y, orders, batches.size, *lanes, marks[ahead] - updates_run, out[ahead])
+        n_epochs, n_rows = orders.shape
+        updates_run += n_epochs * ceil(n_rows / batches.size)
+    return copies.transpose(2, 1, 0, 3).reshape(n_terms, len(marks), n_trials, n_targets)

@@ -13,7 +13,7 @@ def l1_share(trial: Trial) -> float:
 
 
 def strengths(trial: Trial) -> tuple[float, float]:
-    """τ and γ."""
+    """τ and γ, the strengths of the L1 and the L2 term."""
     return strengths_at(trial.lam or 0.0, l1_share(trial))
 
 

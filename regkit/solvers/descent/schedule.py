@@ -1,0 +1,157 @@
+"""One trial's schedule of descent: what its `auto` settings become, and the verdict on its rate."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regkit.config.trial import Trial
+from regkit.solvers.penalty import strengths
+from regkit.support.arrays import Array
+
+CLOSE = 0.02  # a relative gradient at which the weights are right to a few per cent
+# `tol=auto`. The noise of random batches fades too slowly for the tighter one.
+FULL_BATCH_TOL = 1e-6
+RANDOM_BATCH_TOL = 1e-4
+# `decay=auto`
+EXPONENTIAL_FALL = 1000  # of the rate, from the first epoch to the last
+SLOWEST_DECAY = 0.01  # so that the noise fades even in a flat valley
+# A rate is too large if the loss rises in more than this share of the later epochs.
+JITTERY_SHARE = 0.2
+
+
+class Curvature(NamedTuple):
+    """Of the squared error, per unit of row weight."""
+
+    least: float
+    greatest: float
+    sharpest_row: float  # that of the one row with the largest terms
+
+
+def batch_rows(trial: Trial, n_rows: int) -> int:
+    if trial.solver == "minibatch":
+        return int(min(trial.batch_size, n_rows))
+    return n_rows if trial.solver == "gd" else 1
+
+
+def most_epochs(trial: Trial, full_batch: bool, n_rows: int) -> int:
+    """An epoch on the factor is cheap. Random batches get about five million rows in all."""
+    if trial.epochs != "auto":
+        return int(trial.epochs)
+    return 10_000 if full_batch else min(max(5_000_000 // n_rows, 50), 2_000)
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """A trial's settings, with a number in place of each `auto`.
+
+    Attributes
+    ----------
+    full_batch
+        Whether every batch is all the rows.
+    safe_lr
+        The inverse of a batch's curvature L. Descent is stable up to twice that.
+    step_per_rate
+        What multiplies a batch's summed gradient, beside the rate: for a batch of the usual
+        size, and for the short last one.
+    shape
+        How the rate falls: `constant`, `inverse`, `inverse_sqrt` or `exponential`.
+    """
+
+    trial: Trial
+    full_batch: bool
+    lr: float
+    safe_lr: float
+    step_per_rate: tuple[float, float]
+    shape: str
+    decay: float
+    epochs: int
+    tol: float
+
+    @classmethod
+    def of(cls, trial: Trial, curvature: Curvature, n_rows: int, weight: float) -> "Schedule":
+        """`weight` is that of all the rows together."""
+        batch = batch_rows(trial, n_rows)
+        full_batch, auto_lr = batch == n_rows, trial.lr == "auto"
+        ridge = strengths(trial)[1] / weight
+
+        # What a batch's summed gradient is divided by.
+        usual_weight = batch * weight / n_rows
+        last_weight = (n_rows % batch or batch) * weight / n_rows
+        if trial.reduction == "sum":
+            usual, last = 1.0, 1.0
+        elif auto_lr:  # a short batch takes a short step, or its few rows would count for more
+            usual, last = usual_weight, usual_weight
+        else:
+            usual, last = usual_weight, last_weight
+        times_mean = usual_weight / usual  # a batch's gradient, in units of its rows' mean
+
+        # A random batch is as sharp as the whole loss, plus a share of its sharpest row.
+        excess = curvature.sharpest_row - curvature.greatest
+        excess = excess * (n_rows - batch) / max(n_rows - 1, 1)
+        sharpness = (curvature.greatest + excess / batch + ridge) or 1.0
+        safe_lr = 1 / (sharpness * times_mean)
+        lr = safe_lr if auto_lr else trial.lr
+
+        shape, decay, tol = trial.schedule, trial.decay, trial.tol
+        epochs = most_epochs(trial, full_batch, n_rows)
+        if shape == "auto":
+            shape = "inverse" if auto_lr and not full_batch else "constant"
+        if decay == "auto" and shape == "exponential":
+            decay = np.log(EXPONENTIAL_FALL) / epochs
+        elif decay == "auto":
+            # As fast as still shrinks the error along the flattest direction like 1/epoch⁴.
+            flattest = curvature.least + ridge
+            progress_per_epoch = lr * times_mean * flattest * ceil(n_rows / batch)
+            decay = max(progress_per_epoch / 4, SLOWEST_DECAY)
+        if tol == "auto":
+            tol = FULL_BATCH_TOL if full_batch else RANDOM_BATCH_TOL
+        step_per_rate = 1 / usual, 1 / last
+        return cls(trial, full_batch, lr, safe_lr, step_per_rate, shape, float(decay), epochs, tol)
+
+    def rates(self, epochs: Array) -> Array:
+        """The rate in each of these epochs, counted from 0."""
+        if self.shape == "exponential":
+            return np.asarray(self.lr * np.exp(-self.decay * epochs))
+        power = {"constant": 0.0, "inverse": 1.0, "inverse_sqrt": 0.5}[self.shape]
+        return np.asarray(self.lr / (1 + self.decay * epochs) ** power)
+
+    def stalled(self, gradient: float) -> bool:
+        """Weights also stop changing when the steps are too short to get anywhere."""
+        stops_on_weights = self.trial.stop == "weights" and self.tol > 0
+        return stops_on_weights and gradient > max(CLOSE, 10 * self.tol)
+
+    def findings(self, status: str, losses: Array, gradient: float) -> dict[str, Any]:
+        """What `auto` became and what to do about the rate, from the losses by epoch."""
+        diagnosis, next_lr = self._diagnose(status, losses, gradient)
+        return {
+            "lr": float(self.lr),
+            "schedule": self.shape,
+            "decay": None if self.shape == "constant" else self.decay,
+            "epochs": self.epochs,
+            "tol": self.tol,
+            "diagnosis": diagnosis,
+            "next_lr": float(next_lr),
+        }
+
+    def _diagnose(self, status: str, losses: Array, gradient: float) -> tuple[str, float]:
+        """The verdict on the rate, and a rate to try next."""
+        times_safe = self.lr / self.safe_lr
+        if status == "diverged":
+            return "too_large", min(self.safe_lr, self.lr / 3)
+        if self.full_batch:
+            # The safe rate is 1/L. Progress is proportional to the rate, up to instability at 2/L.
+            if times_safe < 0.05 or (times_safe < 0.5 and gradient > CLOSE):
+                return "too_small", self.safe_lr
+            if times_safe > 1.9 and gradient > self.tol:
+                return "too_large", self.safe_lr
+            return "good", self.lr
+        if gradient <= CLOSE:
+            return "good", self.lr
+        late_changes = np.diff(losses[len(losses) // 2 :])
+        if times_safe > 2 or (len(late_changes) and np.mean(late_changes > 0) > JITTERY_SHARE):
+            return "too_large", min(self.safe_lr, self.lr / 3)
+        if times_safe < 0.5:
+            return "too_small", min(self.safe_lr, self.lr * 10)
+        return "good", self.lr
