@@ -12,14 +12,22 @@ def _exact(array):
     return np.vectorize(mp.mpf, otypes=[object])(np.asarray(array, dtype=float))
 
 
+def products_of(n_features, degree):
+    """The features of each term but the constant."""
+    features = range(n_features)
+    return [c for d in range(1, degree + 1) for c in combinations_with_replacement(features, d)]
+
+
+def is_penalised(n_features, degree, unpenalized):
+    return np.array([not set(c) <= set(unpenalized) for c in products_of(n_features, degree)], bool)
+
+
 def _powers(x, degree):
-    products = [
-        c for d in range(1, degree + 1) for c in combinations_with_replacement(range(x.shape[1]), d)
-    ]
+    products = products_of(x.shape[1], degree)
     return np.array([[mp.fprod(row[j] for j in c) for c in products] for row in x], dtype=object)
 
 
-def ridge(x, y, degree, lam, scaling="standard", center="auto"):
+def ridge(x, y, degree, lam, scaling="standard", center="auto", unpenalized=()):
     """The weights, and the fitted function."""
     with mp.workdps(DIGITS):
         x, y, n = _exact(x), _exact(y), len(y)
@@ -38,9 +46,9 @@ def ridge(x, y, degree, lam, scaling="standard", center="auto"):
         w = []
         if degree:
             # A vanishing penalty leaves the least-squares answer of the smallest norm.
-            gram = mp.matrix((phi.T @ phi).tolist()) + (lam or mp.mpf(10) ** -60) * mp.eye(
-                len(gain)
-            )
+            vanishing, penalised = mp.mpf(10) ** -60, is_penalised(x.shape[1], degree, unpenalized)
+            penalty = mp.diag([lam if lam and reached else vanishing for reached in penalised])
+            gram = mp.matrix((phi.T @ phi).tolist()) + penalty
             w = list(mp.lu_solve(gram, mp.matrix((phi.T @ (y - level)).tolist())))
 
     def predict(new):

@@ -7,6 +7,6 @@ In the order that a fit uses them:
 - `basis`: their values, for centred features.
 - `factor`, `segments`: the rows reduced to a triangle, in pieces that folds share.
 - `scaling`: the terms as the penalty sees them.
-- `design`: one fit's problem, as a solver gets it.
+- `design`, `controls`: one fit's problem, as a solver gets it.
 - `double_double`: the arithmetic that refines the delivered model.
 """

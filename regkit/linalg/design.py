@@ -26,7 +26,8 @@ class Design:
     for a constant, while a single row of `a` means nothing. Any other loss needs a `RowSolver`.
 
     `a` leaves out a free intercept, which follows from w, and constant terms, whose weight is 0.
-    `complete` puts them back.
+    Under a penalty it leaves out the `unpenalized` terms too; see `controls.PartialledDesign`.
+    `complete` puts them all back.
 
     A fitted function is written in three ways, each (terms, trials, targets), intercept first:
 
@@ -79,17 +80,22 @@ class Design:
         """The penalty's basis: the powers that Φ is a scaling of."""
         return self.scaling.raw.upto(self.degree)
 
+    @property
+    def controls(self) -> Array:
+        """The terms that `unpenalized` keeps out of the penalty."""
+        return self.basis.terms.controls
+
     @lazy
     def penalised(self) -> Array:
         """For each term, whether a penalty reaches it."""
         penalised = np.ones(self.n_terms, dtype=bool)
         penalised[0] = self.scaling.intercept == "penalised"
+        penalised[self.controls] = False
         return penalised
 
     def penalised_part(self, weights: Array) -> Array:
         """The weights that a penalty reaches. A view, where that is possible."""
-        reaches_all = self.penalised[self.unknowns].all()
-        return weights[self.unknowns if reaches_all else self.penalised]
+        return weights[self.penalised if len(self.controls) else self.unknowns]
 
     @property
     def free_dof(self) -> int:
@@ -130,6 +136,9 @@ class Design:
 
         The lengths include the intercept's row, so a constant term becomes ε and not 1.
         """
+        return self._balanced_terms()
+
+    def _balanced_terms(self) -> tuple[Array, Array]:
         r = self.factor.matrix[: self.n_factor_rows, : self.n_terms]
         lengths = or_one(column_norms(r))[self.unknowns]
         return r[self.factor_rows, self.unknowns] / lengths, lengths

@@ -79,6 +79,15 @@ class Terms:
         return ["intercept", *products]
 
     @lazy
+    def controls(self) -> Array:
+        """The terms made of `unpenalized` features alone. The constant is not one of them."""
+        if not self.kinds.unpenalized:
+            return np.zeros(0, dtype=np.intp)
+        is_control = np.isin(np.arange(len(self.kinds)), self.kinds.unpenalized)
+        # A product of such flags is 1 only if they all are.
+        return 1 + np.flatnonzero(self.at(is_control)[1:])
+
+    @lazy
     def binomials(self) -> tuple[Array, Array, Array, Array]:
         """The binomial expansion of every term of u + δ, as entries (j, k, rest, multiple).
 

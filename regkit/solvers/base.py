@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -67,6 +68,32 @@ class Solution:
         polynomial = design.fit_free_terms(design.polynomial(weights))
         return cls(status or ["ok"] * w.shape[1], weights, polynomial)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Solution"], indices: Sequence[Array]) -> "Solution":
+        """One for all the trials, from those for the trials at each of `indices`."""
+        if len(parts) == 1:
+            return parts[0]
+        order = np.argsort(np.concatenate(indices))
+
+        def arrays(name: str) -> Array:
+            return np.concatenate([getattr(part, name) for part in parts], axis=1)[:, order]
+
+        def lists(name: str, missing: Any = None) -> list[Any]:
+            if not any(getattr(part, name) for part in parts):
+                return []
+            padded = [getattr(part, name) or [missing] * len(part.status) for part in parts]
+            items = list(chain.from_iterable(padded))
+            return [items[index] for index in order]
+
+        return cls(
+            lists("status"),
+            arrays("weights"),
+            arrays("polynomial"),
+            traces=lists("traces") or None,
+            losses=lists("losses", missing=np.zeros(0)) or None,
+            findings=lists("findings", missing={}),
+        )
+
 
 def factorisation_cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
     return 1e-9 * min(rows, terms) ** 2 * terms
@@ -87,7 +114,8 @@ class Solver:
     reads
         The built-in settings that it reads, beside those of the penalty.
     penalties
-        Those of `ridge`, `lasso` and `elastic_net` that it can minimise.
+        Those of `ridge`, `lasso` and `elastic_net` that it can minimise. It penalises every
+        column of `design.a`, which has no `unpenalized` terms when λ is above 0.
     together, most_together
         The settings in which the trials of one call may differ, and how many it takes.
     takes_weights

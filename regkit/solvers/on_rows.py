@@ -28,12 +28,15 @@ class ScaledRows:
         (rows,): all 1 unless `sample_weight` is set.
     seed
         The sweep's seed, for anything random.
+    penalised
+        (terms,): whether a penalty may reach each column of x. All may, but for `unpenalized`.
     """
 
     x: Array
     y: Array
     weights: Array
     seed: int
+    penalised: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +77,8 @@ def RowSolver(  # it stands beside Solver, and is used like it
     settings
         Its own settings. `Setting("delta", 1.0)` is typed as `NAME.delta` and is `trial.delta`.
     penalties
-        Those that it honours. It then reads `trial.penalty` and `trial.lam`.
+        Those that it honours. It then reads `trial.penalty` and `trial.lam`, and must penalise
+        only the columns that `rows.penalised` marks.
     takes_weights
         Whether it honours the rows' weights. If not, `sample_weight` is refused.
     """
@@ -96,9 +100,11 @@ def _solve_each(
     terms = design.terms(x)[:, 1:]
     row_weights = np.ones(len(x)) if row_weights is None else row_weights
     terms, y, row_weights = (_read_only(array) for array in (terms, y, row_weights))
+    penalised = _read_only(design.penalised[1:])
+    by_target = [ScaledRows(terms, own, row_weights, design.seed, penalised) for own in y.T]
     weights, status, losses = np.zeros((design.n_terms, len(trials), y.shape[1])), [], []
     for i, trial in enumerate(trials):
-        answers = [solve(ScaledRows(terms, own, row_weights, design.seed), trial) for own in y.T]
+        answers = [solve(rows, trial) for rows in by_target]
         for target, answer in enumerate(answers):
             if np.shape(answer.w) != terms.shape[1:]:
                 raise ValueError(f"w has the shape {np.shape(answer.w)}, not {terms.shape[1:]}")

@@ -7,6 +7,7 @@ import numpy as np
 
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
+from regkit.linalg.controls import partial_out
 from regkit.linalg.design import Design
 from regkit.models.polynomial.factors import design_of
 from regkit.models.polynomial.fitted import Polynomial
@@ -57,8 +58,8 @@ def _plane(problem: Problem, index: int, first_trial: int) -> dict[str, Any]:
 
 
 def _strongest_pair(problem: Problem, index: int) -> dict[str, Any] | None:
-    """The loss of the first and second term to enter a forward selection, alone."""
-    design = _design(problem, index)
+    """The loss of the first two penalised terms to enter a forward selection, alone."""
+    design = partial_out(_design(problem, index))
     a, z = design.a, design.z[:, 0]
     if a.shape[1] < 2:
         return None

@@ -3,6 +3,7 @@
 import numpy as np
 
 from regkit.errors import RegkitError
+from regkit.linalg.controls import partial_out
 from regkit.linalg.design import Design
 from regkit.models.folds import TrainingSet
 from regkit.models.polynomial.factors import design_of, scaling_rule, top_degree
@@ -29,7 +30,10 @@ def auto_lams(training: TrainingSet, penalty: str) -> list[float]:
     degree, fold = top_degree(waiting), training.fold()
     distinct = {(scaling_rule(t), l1_share(t)): t.replace(degree=degree) for t in waiting}
     try:
-        ends = [_ends(design_of(fold, trial), l1_share(trial)) for trial in distinct.values()]
+        ends = [
+            _ends(partial_out(design_of(fold, trial)), l1_share(trial))
+            for trial in distinct.values()
+        ]
     except OverflowError as error:
         raise RegkitError(f"lam=auto at degree={degree}: {error}.") from None
     largest, smallest = zip(*ends, strict=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from regkit.config.parameters import built_in
 from regkit.config.trial import Trial
 from regkit.errors import RegkitError, counted
 from regkit.linalg.basis import Basis
+from regkit.linalg.controls import partial_out
+from regkit.linalg.design import Design
 from regkit.linalg.kinds import Kinds
 from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.linalg.segments import MOST_SEGMENTS
@@ -26,7 +29,7 @@ from regkit.models.polynomial.factors import (
 )
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.refinement import forms_of, refine
-from regkit.solvers import Solver
+from regkit.solvers import Solution, Solver
 from regkit.support.arrays import Array, r_squared
 
 WORKING_COPIES = 10  # of a factor: scaled, balanced and decomposed, on two workers
@@ -42,13 +45,35 @@ def _listed_terms(trial: Trial) -> slice:
     return slice(0 if has_intercept(trial) else 1, None)
 
 
+class _Group(NamedTuple):
+    """Some trials of a batch, and the design that the solver gets for them."""
+
+    design: Design
+    trials: Sequence[Trial]
+    indices: Array
+
+
+def _groups(design: Design, trials: Sequence[Trial]) -> list[_Group]:
+    """Only a penalty sets controls apart, so least squares is the same fit with them or without."""
+    if not len(design.controls):
+        return [_Group(design, trials, np.arange(len(trials)))]
+    groups = []
+    for has_penalty in (False, True):
+        if indices := [i for i, trial in enumerate(trials) if bool(trial.lam) == has_penalty]:
+            own = partial_out(design) if has_penalty else design
+            groups.append(_Group(own, [trials[i] for i in indices], np.array(indices)))
+    return groups
+
+
 class PolynomialFits(Fits):
     """Trials of one degree and scaling. They are scored on factors, without touching a row."""
 
     def __init__(self, fold: Fold, solver: Solver, trials: Sequence[Trial]) -> None:
         self.fold, self.trials = fold, trials
         self.design = design_of(fold, trials[0])
-        self.solution = solver.solve(self.design, trials)
+        self.groups = _groups(self.design, trials)
+        solutions = [solver.solve(group.design, group.trials) for group in self.groups]
+        self.solution = Solution.joined(solutions, [group.indices for group in self.groups])
 
     @property
     def statuses(self) -> list[str]:
@@ -80,9 +105,17 @@ class PolynomialFits(Fits):
             history=self._history(index),
         )
 
+    def degrees_of_freedom(self) -> Array:
+        dof = np.empty(len(self.trials))
+        for design, trials, indices in self.groups:
+            is_every_trial = len(trials) == len(self.trials)  # then a large copy is spared
+            weights = self.solution.weights[:, slice(None) if is_every_trial else indices]
+            dof[indices] = statistics.degrees_of_freedom(design, weights, trials)
+        return dof
+
     def details(self) -> Details:
         design, solution, errors = self.design, self.solution, self.training_errors()
-        dof = statistics.degrees_of_freedom(design, solution.weights, self.trials)
+        dof = self.degrees_of_freedom()
         penalised = design.penalised_part(solution.weights)
         measured = {
             "weight_norm": np.sqrt(np.einsum("jkt,jkt->k", penalised, penalised)),
@@ -130,14 +163,14 @@ class PolynomialFamily(ModelFamily):
             fits = self.fit_together(fold, [trial])
         except OverflowError as error:
             raise RegkitError(f"degree={trial.degree}: {error}.") from None
-        design, model, errors = fits.design, fits.model(0), fits.training_errors()[0]
+        design, model, errors = fits.groups[0].design, fits.model(0), fits.training_errors()[0]
         if Status[model.status] >= Status.diverged:
             return model
         if self.name == "normal":
             forms, exact_errors = refine(design, fits.solution, trial.lam or 0.0)
             model = replace(model, **forms._asdict())
             errors = errors if exact_errors is None else exact_errors
-        (dof,) = statistics.degrees_of_freedom(design, fits.solution.weights, [trial])
+        (dof,) = fits.degrees_of_freedom()
         known = {
             "rmse": np.sqrt(errors / design.factor.total_weight),
             "r2": r_squared(errors, statistics.total_squares(design)),

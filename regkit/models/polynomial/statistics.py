@@ -37,7 +37,8 @@ def leave_one_out_residuals(design: Design, polynomial: Array, rows: Array) -> A
 def degrees_of_freedom(design: Design, weights: Array, trials: Sequence[Trial]) -> Array:
     """The trace of the hat matrix, Σ s² / (s² + γ) over the singular values s of the terms.
 
-    Under an L1 penalty only the terms with a nonzero weight count. A free intercept adds 1.
+    Under an L1 penalty only the terms with a nonzero weight count. A free intercept adds 1,
+    and so does each independent control.
     """
     tau, gamma = np.array([strengths(trial) for trial in trials]).T
     dof = np.zeros(len(trials))

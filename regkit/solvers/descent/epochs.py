@@ -91,7 +91,9 @@ def _curvature(design: Design, objective: Objective, batches: Batches) -> Curvat
     weight = design.factor.total_weight
     least, greatest = extreme_curvatures(objective.phi)
     sharpest_row = batches.sharpest_row() * batches.n_rows
-    return Curvature(least / weight, greatest / weight, sharpest_row / weight)
+    controls = objective.phi[:, design.controls]
+    least_of_controls = extreme_curvatures(controls)[0] if controls.any() else np.inf
+    return Curvature(*(c / weight for c in (least, greatest, sharpest_row, least_of_controls)))
 
 
 def _initial_weights(design: Design, trial: Trial) -> Array:

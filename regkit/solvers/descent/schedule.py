@@ -27,6 +27,7 @@ class Curvature(NamedTuple):
     least: float
     greatest: float
     sharpest_row: float  # that of the one row with the largest terms
+    least_of_controls: float  # a ridge term adds nothing to it; infinite if there are none
 
 
 def batch_rows(trial: Trial, n_rows: int) -> int:
@@ -102,7 +103,7 @@ class Schedule:
             decay = np.log(EXPONENTIAL_FALL) / epochs
         elif decay == "auto":
             # As fast as still shrinks the error along the flattest direction like 1/epoch⁴.
-            flattest = curvature.least + ridge
+            flattest = min(curvature.least + ridge, curvature.least_of_controls)
             progress_per_epoch = lr * times_mean * flattest * ceil(n_rows / batch)
             decay = max(progress_per_epoch / 4, SLOWEST_DECAY)
         if tol == "auto":
