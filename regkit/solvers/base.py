@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,19 +14,22 @@ from regkit.linalg.design import Design
 from regkit.support.arrays import Array
 
 LINEAR_SETTINGS = ("degree", "scaling", "center", "fit_intercept", "penalize_intercept")
+# A trace keeps every step at first, and later ones evenly on a log axis, up to about 4e12.
+ALL_KEPT_UPTO = 200
+KEPT_RATIO = 1.02
 
 
 @cache
 def kept_counts() -> Array:
     """The epochs and updates that a trace keeps: the first 200, then one in every 2% more."""
-    later = np.round(200 * 1.02 ** np.arange(1, 1200)).astype(np.int64)
-    return np.concatenate([np.arange(201), later])
+    later = np.round(ALL_KEPT_UPTO * KEPT_RATIO ** np.arange(1, 1200)).astype(np.int64)
+    return np.concatenate([np.arange(ALL_KEPT_UPTO + 1), later])
 
 
 class Trace(NamedTuple):
     """One trial's weights on their way: thinned, but with the start and the end."""
 
-    updates: Array
+    updates: Array  # how many had been made at each point
     weights: Array  # (terms, updates, targets)
     updates_per_epoch: int
 
@@ -61,8 +65,34 @@ class Solution:
     def linear(cls, design: Design, w: Array, status: list[str] | None = None) -> "Solution":
         """From weights (columns of `design.a`, trials, targets), with least squares' intercept."""
         weights = design.complete(w)
-        polynomial = design.anchored(design.polynomial(weights))
+        polynomial = design.fit_free_terms(design.polynomial(weights))
         return cls(status or ["ok"] * w.shape[1], weights, polynomial)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Solution"], indices: Sequence[Array]) -> "Solution":
+        """One for all the trials, from those for the trials at each of `indices`."""
+        if len(parts) == 1:
+            return parts[0]
+        order = np.argsort(np.concatenate(indices))
+
+        def arrays(name: str) -> Array:
+            return np.concatenate([getattr(part, name) for part in parts], axis=1)[:, order]
+
+        def lists(name: str, missing: Any = None) -> list[Any]:
+            if not any(getattr(part, name) for part in parts):
+                return []
+            padded = [getattr(part, name) or [missing] * len(part.status) for part in parts]
+            items = list(chain.from_iterable(padded))
+            return [items[index] for index in order]
+
+        return cls(
+            lists("status"),
+            arrays("weights"),
+            arrays("polynomial"),
+            traces=lists("traces") or None,
+            losses=lists("losses", missing=np.zeros(0)) or None,
+            findings=lists("findings", missing={}),
+        )
 
 
 def factorisation_cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
@@ -84,7 +114,8 @@ class Solver:
     reads
         The built-in settings that it reads, beside those of the penalty.
     penalties
-        Those of `ridge`, `lasso` and `elastic_net` that it can minimise.
+        Those of `ridge`, `lasso` and `elastic_net` that it can minimise. It penalises every
+        column of `design.a`, which has no `unpenalized` terms when λ is above 0.
     together, most_together
         The settings in which the trials of one call may differ, and how many it takes.
     takes_weights

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from regkit.config.parameters import built_in
 from regkit.config.trial import Trial
 from regkit.errors import RegkitError, counted
 from regkit.linalg.basis import Basis
+from regkit.linalg.controls import partial_out
+from regkit.linalg.design import Design
 from regkit.linalg.kinds import Kinds
 from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.linalg.segments import MOST_SEGMENTS
@@ -26,7 +29,7 @@ from regkit.models.polynomial.factors import (
 )
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.refinement import forms_of, refine
-from regkit.solvers import Solver
+from regkit.solvers import Solution, Solver
 from regkit.support.arrays import Array, r_squared
 
 WORKING_COPIES = 10  # of a factor: scaled, balanced and decomposed, on two workers
@@ -37,13 +40,40 @@ def is_least_squares(trial: Trial) -> bool:
     return trial.family == "normal" and not trial.lam
 
 
+def _listed_terms(trial: Trial) -> slice:
+    """Arrays here always have the intercept's term. Tables list it only if it is fitted."""
+    return slice(0 if has_intercept(trial) else 1, None)
+
+
+class _Group(NamedTuple):
+    """Some trials of a batch, and the design that the solver gets for them."""
+
+    design: Design
+    trials: Sequence[Trial]
+    indices: Array
+
+
+def _groups(design: Design, trials: Sequence[Trial]) -> list[_Group]:
+    """Only a penalty sets controls apart, so least squares is the same fit with them or without."""
+    if not len(design.controls):
+        return [_Group(design, trials, np.arange(len(trials)))]
+    groups = []
+    for has_penalty in (False, True):
+        if indices := [i for i, trial in enumerate(trials) if bool(trial.lam) == has_penalty]:
+            own = partial_out(design) if has_penalty else design
+            groups.append(_Group(own, [trials[i] for i in indices], np.array(indices)))
+    return groups
+
+
 class PolynomialFits(Fits):
     """Trials of one degree and scaling. They are scored on factors, without touching a row."""
 
     def __init__(self, fold: Fold, solver: Solver, trials: Sequence[Trial]) -> None:
         self.fold, self.trials = fold, trials
         self.design = design_of(fold, trials[0])
-        self.solution = solver.solve(self.design, trials)
+        self.groups = _groups(self.design, trials)
+        solutions = [solver.solve(group.design, group.trials) for group in self.groups]
+        self.solution = Solution.joined(solutions, [group.indices for group in self.groups])
 
     @property
     def statuses(self) -> list[str]:
@@ -64,33 +94,42 @@ class PolynomialFits(Fits):
             for trace in self.solution.traces or ()
         ]
 
-    def model(self, position: int) -> Polynomial:
+    def model(self, index: int) -> Polynomial:
         solution = self.solution
         return Polynomial(
             self.design.basis,
-            *forms_of(self.design, solution, position),
+            *forms_of(self.design, solution, index),
             centres=self.design.raw.anchor,
-            status=solution.status[position],
-            findings=solution.findings[position] if solution.findings else {},
-            history=self._history(position),
+            status=solution.status[index],
+            findings=solution.findings[index] if solution.findings else {},
+            history=self._history(index),
         )
+
+    def degrees_of_freedom(self) -> Array:
+        dof = np.empty(len(self.trials))
+        for design, trials, indices in self.groups:
+            is_every_trial = len(trials) == len(self.trials)  # then a large copy is spared
+            weights = self.solution.weights[:, slice(None) if is_every_trial else indices]
+            dof[indices] = statistics.degrees_of_freedom(design, weights, trials)
+        return dof
 
     def details(self) -> Details:
         design, solution, errors = self.design, self.solution, self.training_errors()
-        dof = statistics.degrees_of_freedom(design, solution.weights, self.trials)
-        penalised = solution.weights[design.start :]
+        dof = self.degrees_of_freedom()
+        penalised = design.penalised_part(solution.weights)
         measured = {
             "weight_norm": np.sqrt(np.einsum("jkt,jkt->k", penalised, penalised)),
             "nonzero": np.count_nonzero(penalised, axis=(0, 2)),
         }
-        if any(exact := [is_least_squares(trial) for trial in self.trials]):
+        has_likelihood = [is_least_squares(trial) for trial in self.trials]
+        if any(has_likelihood):
             for name, values in statistics.likelihood(errors, design.rows, dof[:, None]).items():
                 combined = values.mean(axis=1) if name == "sigma" else values.sum(axis=1)
-                measured[name] = np.where(exact & np.isfinite(combined), combined, np.nan)
-        first = 0 if has_intercept(self.trials[0]) else 1
+                measured[name] = np.where(has_likelihood & np.isfinite(combined), combined, np.nan)
+        listed = _listed_terms(self.trials[0])
         arrays = {
-            "coefficients": design.coefficients(solution.weights)[first:].transpose(1, 2, 0),
-            "weights": solution.weights[first:].transpose(1, 2, 0),
+            "coefficients": design.coefficients(solution.weights)[listed].transpose(1, 2, 0),
+            "weights": solution.weights[listed].transpose(1, 2, 0),
             "polynomial": solution.polynomial.transpose(1, 2, 0),
             "frame": np.array([design.basis.anchor, design.basis.unit, design.raw.anchor]),
         }
@@ -99,11 +138,11 @@ class PolynomialFits(Fits):
             histories = [history.thin(self._history(i)) for i in range(len(self.trials))]
         return Details(errors, dof, measured, arrays, solution.findings, histories)
 
-    def _history(self, position: int) -> History | None:
+    def _history(self, index: int) -> History | None:
         if traces := self.solution.traces:
-            return history.history_of(self.design, self.trials[position], traces[position])
+            return history.history_of(self.design, self.trials[index], traces[index])
         losses = self.solution.losses
-        return history.history_of_losses(losses[position]) if losses else None
+        return history.history_of_losses(losses[index]) if losses else None
 
 
 class PolynomialFamily(ModelFamily):
@@ -124,14 +163,14 @@ class PolynomialFamily(ModelFamily):
             fits = self.fit_together(fold, [trial])
         except OverflowError as error:
             raise RegkitError(f"degree={trial.degree}: {error}.") from None
-        design, model, (errors,) = fits.design, fits.model(0), fits.training_errors()
+        design, model, errors = fits.groups[0].design, fits.model(0), fits.training_errors()[0]
         if Status[model.status] >= Status.diverged:
             return model
         if self.name == "normal":
             forms, exact_errors = refine(design, fits.solution, trial.lam or 0.0)
             model = replace(model, **forms._asdict())
             errors = errors if exact_errors is None else exact_errors
-        (dof,) = statistics.degrees_of_freedom(design, fits.solution.weights, [trial])
+        (dof,) = fits.degrees_of_freedom()
         known = {
             "rmse": np.sqrt(errors / design.factor.total_weight),
             "r2": r_squared(errors, statistics.total_squares(design)),
@@ -141,14 +180,14 @@ class PolynomialFamily(ModelFamily):
             known["standard_errors"] = statistics.standard_errors(design, known["sigma"])
         return replace(model, dof=dof, known_statistics=known)
 
-    def restore(self, details: Details, position: int, trial: Trial, kinds: Kinds) -> Polynomial:
+    def restore(self, details: Details, index: int, trial: Trial, kinds: Kinds) -> Polynomial:
         anchor, unit, centres = details.arrays["frame"]
-        no_intercept = ((0 if has_intercept(trial) else 1, 0), (0, 0))
+        unlisted = ((_listed_terms(trial).start, 0), (0, 0))  # zeros for a missing intercept
         return Polynomial(
             Basis(terms_of(kinds, trial.degree), anchor, unit),
-            np.ascontiguousarray(details.arrays["polynomial"][position].T),
-            np.pad(details.arrays["coefficients"][position].T, no_intercept),
-            np.pad(details.arrays["weights"][position].T, no_intercept),
+            np.ascontiguousarray(details.arrays["polynomial"][index].T),
+            np.pad(details.arrays["coefficients"][index].T, unlisted),
+            np.pad(details.arrays["weights"][index].T, unlisted),
             centres,
         )
 
@@ -200,7 +239,7 @@ class PolynomialFamily(ModelFamily):
         return count_terms(kinds, trial.degree)
 
     def term_names(self, trial: Trial, kinds: Kinds, features: Sequence[str]) -> list[str]:
-        return terms_of(kinds, trial.degree).names(features)[0 if has_intercept(trial) else 1 :]
+        return terms_of(kinds, trial.degree).names(features)[_listed_terms(trial)]
 
     def complexity(self, trial: Trial) -> tuple[float, ...]:
         return trial.degree, -(trial.lam or 0)
