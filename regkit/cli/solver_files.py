@@ -55,6 +55,8 @@ def refuse_unknown_solver(name: str, library: Library) -> None:
         return
     if name in files:
         raise RegkitError(f"{files[name]} needs a _target_, or a line such as 'solver: gd'.")
+    if name == "spline":
+        return  # the registry explains that it is a basis
     raise RegkitError(f"solver={name} is unknown. {suggestion(name, [*registered, *files])}")
 
 

@@ -90,15 +90,19 @@ def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]
     alike = [
         t for t in result.problem.trials if (t.family, t.penalty) == (trial.family, trial.penalty)
     ]
-    for name in _NATURAL_FLOORS:
+    beats_the_mean = result.scores.relative(result.scores.val)[result.selected] < 1
+    floors = _NATURAL_FLOORS | {"degree": 1 if beats_the_mean else 0}  # degree 0 is the mean
+    for name in floors:
         if name not in varied or (own := trial.parameters.get(name)) is None:
             continue
         values = sorted({t.parameters[name] for t in alike})
-        if len(values) > 1 and own != _NATURAL_FLOORS[name] and degree != 0:
-            for end, way in ((values[0], "smaller"), (values[-1], "larger")):
-                if own == end:
-                    edge = f"{name}={format_value(own)}"
-                    yield f"{edge} is at the edge of the grid. Try {way} values."
+        if len(values) == 1 or degree == 0:
+            continue
+        edge = f"{name}={format_value(own)} is at the edge of the grid."
+        if own == values[0] > floors[name]:
+            yield f"{edge} Try smaller values."
+        elif own == values[-1]:
+            yield f"{edge} Try larger values."
     if isinstance(fitted, Polynomial) and fitted.centres.any() and degree:
         centred = np.array(result.model.recipe.features)[fitted.centres != 0]
         yield (
