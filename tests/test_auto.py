@@ -46,7 +46,9 @@ def test_a_product_of_effects_gets_a_log_target_despite_gaps(cli, random):
 
 def test_dates_give_the_weekday(cli, random):
     days = pd.date_range("2020-01-01", periods=ROWS)
-    frame = pd.DataFrame({"day": days, "y": 5 * (days.weekday == 5) + random.normal(0, 0.1, ROWS)})
+    frame = pd.DataFrame(
+        {"day": days, "y": 5 * (days.day_of_week == 5) + random.normal(0, 0.1, ROWS)}
+    )
     assert auto(cli, frame)[2].test_rmse < 0.125
 
 

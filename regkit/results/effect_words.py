@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from regkit.analysis.effects import NamedEffect, format_number
-from regkit.errors import counted
+from regkit.errors import counted, listing
 from regkit.models.delivered import Model
 
 MOST_EFFECTS = 6
 WIGGLE = 0.1  # of a curve's height: turning back by less does not change its direction
 BAND = 2  # standard errors
+UNCLEAR = "has no clear effect"
 
 
 def describe_effects(target: str, effects: Sequence[NamedEffect], model: Model) -> Iterator[str]:
@@ -19,10 +20,14 @@ def describe_effects(target: str, effects: Sequence[NamedEffect], model: Model) 
         return
     is_log = model.trial.target_transform == "log"
     yield f"{target} is a sum of effects. The strongest, each with the others held fixed:"
-    for effect in effects[:MOST_EFFECTS]:
-        yield f"  {effect.name}: {describe_effect(effect, is_log)}"
-    if (more := len(effects) - MOST_EFFECTS) > 0:
+    described = [(effect.name, describe_effect(effect, is_log)) for effect in effects]
+    clear = [(name, words) for name, words in described if words != UNCLEAR]
+    for name, words in clear[:MOST_EFFECTS]:
+        yield f"  {name}: {words}"
+    if (more := len(clear) - MOST_EFFECTS) > 0:
         yield f"  ... and {counted(more, 'weaker effect')}"
+    if unclear := [name for name, words in described if words == UNCLEAR]:
+        yield f"  No clear effect, once the others are known: {listing(unclear, MOST_EFFECTS)}"
 
 
 def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
@@ -42,7 +47,7 @@ def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
     # A curve's ends rest on few rows. Its peak is where it is surely high, and not just highest.
     high, low = int(np.argmax(values - BAND * errors)), int(np.argmin(values + BAND * errors))
     if values[high] - BAND * errors[high] <= values[low] + BAND * errors[low]:
-        return "has no clear effect"
+        return UNCLEAR
     if axis.levels is not None:
         high, low = int(values.argmax()), int(values.argmin())
         return (

@@ -66,7 +66,9 @@ def _sum_of_terms(terms: Sequence[str], coefficients: Array, weights: Array) -> 
     used = 1 + np.flatnonzero(coefficients[1:])
     if len(used) > LONGEST_EQUATION:
         # A polynomial's terms cancel each other, so that a few of them are no approximation.
-        largest = ", ".join(terms[j] for j in used[np.argsort(-abs(weights[used]))[:5]].tolist())
+        sizes = abs(weights)
+        leading = used[np.argsort(-sizes[used])[:5]]
+        largest = ", ".join(terms[j] for j in leading if sizes[j] > 1e-6 * sizes[leading[0]])
         return (
             f"a sum of {len(used):,} terms, which coefficients.csv lists. The largest weights are"
             f" those of {largest}."
