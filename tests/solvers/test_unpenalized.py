@@ -23,8 +23,8 @@ SHAPES = {
     "ill-conditioned": (lambda r, n: 8 + r.normal(size=(n, 2)), 5, [0]),
     "constant control": (lambda r, n: np.c_[r.normal(size=(n, 2)), np.full(n, 7.0)], 2, [1, 2]),
     "collinear controls": (
-        lambda r, n: np.c_[r.integers(-9, 9, (n, 1)) * [1, 2] + [30, 5], 8 + r.normal(size=n)],
-        3,
+        lambda r, n: np.c_[r.integers(-9, 9, (n, 1)) * [1, 2] + [30, 5], 30 + r.normal(size=n)],
+        4,
         [0, 1],
     ),
     "a sum of controls": (
@@ -102,6 +102,20 @@ def test_the_delivered_ridge_is_exact_to_the_last_digits():
     expected, _ = oracle.ridge(x, y, degree=4, lam=1e-4, scaling="none", unpenalized=[0])
     model = Regressor(degree=4, lam=1e-4, scaling="none", unpenalized=["x0"]).fit(x, y)
     assert_allclose(model.coef_, expected, rtol=2e-15)
+
+
+def test_raw_powers_of_a_control_too_alike_to_refine_are_delivered_as_solved():
+    random = np.random.default_rng(0)
+    x, y = 2000 + random.uniform(0, 20, (40, 1)), random.normal(size=40)
+    model = Regressor(degree=8, lam=1, center=False, unpenalized=["x"]).fit(x, y)
+    assert_allclose(model.predict(x), oracle.ridge(x, y, degree=8, lam=0)[1](x), atol=1e-9)
+
+
+def test_a_control_that_is_constant_by_cancellation_gets_exactly_no_weight():
+    x, y = confounded(30)
+    x[:, :2] = np.eye(3)[np.arange(30) % 3, :2]
+    result = regkit.sweep(x, y, degree=2, lam=[1, 2], unpenalized=["x0", "x1"], **ALL_ROWS)
+    assert list(result.coefficients.query("weight == 0").term) == ["x0*x1", "x0*x1"]
 
 
 @pytest.mark.parametrize("penalty", L1_SHARES)
