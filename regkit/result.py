@@ -60,6 +60,36 @@ class Result:
         return self._source.table("coefficients")
 
     @property
+    def folds(self) -> pd.DataFrame:
+        """Each trial's validation error on each fold."""
+        return self._source.table("folds")
+
+    @property
+    def baselines(self) -> pd.DataFrame:
+        """The validation errors of the mean and of the spline model, on the trials' own folds."""
+        return self._source.table("baselines")
+
+    @property
+    def methods(self) -> pd.DataFrame:
+        """Each method's best trial by validation, with a test score that selects nothing."""
+        return self._source.table("methods")
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """What was found amiss in the data or the fit, each with its remedy."""
+        return self._source.table("checks")
+
+    @property
+    def importance(self) -> pd.DataFrame:
+        """How much the validation error rises when each column is shuffled."""
+        return self._source.table("importance")
+
+    @property
+    def stability(self) -> pd.DataFrame:
+        """For a selected lasso: the share of resamples in which each term is kept."""
+        return self._source.table("stability")
+
+    @property
     def history(self) -> pd.DataFrame:
         """Each descent's training and validation loss by epoch."""
         return self._source.table("history")

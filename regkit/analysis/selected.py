@@ -9,7 +9,6 @@ import numpy as np
 
 from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
-from regkit.analysis.verdicts import misses_structure, verdicts
 from regkit.linalg.rows import Rows, block_size
 from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel, predict
 from regkit.models.delivered import Model
@@ -24,7 +23,6 @@ MOST_RESIDUAL_JOBS = 10
 class Evaluation(NamedTuple):
     fitted: FittedModel
     test: dict[str, Array]
-    misses_structure: bool
 
 
 def plan_evaluation(result: ProblemResult) -> list[Analysis]:
@@ -36,13 +34,11 @@ def plan_evaluation(result: ProblemResult) -> list[Analysis]:
 
 
 def with_evaluation(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResult:
-    result = replace(result, verdicts=verdicts(result.scores, misses_structure=False))
     if not outcomes:
         return result
     if isinstance(found := outcomes[0], Failure):
         return replace(result, failures=[f"The selected trial failed afterwards: {found.reason}"])
-    own = verdicts(result.scores, True) if found.misses_structure else result.verdicts
-    return replace(result, scored=found.fitted, test=found.test, verdicts=own)
+    return replace(result, scored=found.fitted, test=found.test)
 
 
 def nested_scores(outer: Sequence[ProblemResult]) -> dict[str, float]:
@@ -100,7 +96,7 @@ def training_and_test_rows(problem: Problem) -> tuple[Rows, Rows]:
 
 def _evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evaluation:
     fitted = known or refit(problem, index)
-    training, test = training_and_test_rows(problem)
+    _, test = training_and_test_rows(problem)
     predictor = partial(predict_with, fitted, problem)
     scores = {}
     if len(test):
@@ -114,7 +110,7 @@ def _evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evalua
             "r2": r_squared(mse, variance(test.data.y[test.index], weights)),
             "weight": weights.sum(keepdims=True),
         }
-    return Evaluation(fitted, scores, misses_structure(problem, index, training, predictor))
+    return Evaluation(fitted, scores)
 
 
 def _deliver(problem: Problem, index: int, scored: FittedModel) -> Model:

@@ -1,9 +1,12 @@
 """Underfit, good or overfit, and the remedy. docs/selection.md states the rule."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from regkit.analysis.problem_result import ProblemResult
 from regkit.config.trial import Trial
 from regkit.linalg.rows import Rows
 from regkit.search.problem import Problem
@@ -76,3 +79,11 @@ def remedy(verdict: str | None, trial: Trial) -> str | None:
     if verdict == "overfit":
         return f"It needs more data, or else {less}."
     return verdict and "It shows no sign of underfitting or overfitting."
+
+
+def plan(result: "ProblemResult") -> list[Any]:
+    return []
+
+
+def with_verdicts(result: "ProblemResult", outcomes: Any) -> "ProblemResult":
+    return replace(result, verdicts=verdicts(result.scores, False))

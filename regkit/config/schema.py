@@ -99,6 +99,12 @@ class Validation:
     )
     select: str = setting("min", choice("min", "one_se"), "The rule that picks a trial.")
     refit: bool = setting(False, kinds.FLAG, "After the test score, fit the model to all the rows.")
+    checks: bool = setting(True, kinds.FLAG, "Baselines, verdicts, checks and importance.")
+    errors: str = setting(
+        "robust",
+        choice("robust", "classical"),
+        "Behind confidence intervals and p-values; robust is HC3, or clustered under groups.",
+    )
     n_trials: int | None = setting(
         None, integer(1), "How many values to draw where a setting is an interval(...)."
     )

@@ -7,6 +7,8 @@ import pandas as pd
 from regkit.config.schema import is_parameter
 from regkit.config.values import format_value
 from regkit.errors import counted
+from regkit.report import comparison, diagnostics
+from regkit.report.blocks import Block, as_lines
 from regkit.results.schema import setting_columns
 from regkit.results.summary import Summary, wins
 from regkit.results.sweep_result import SweepResult
@@ -28,16 +30,21 @@ def lines(result: SweepResult) -> Iterator[str]:
         if summary.label:
             yield f"[{summary.label}]"
         yield from (on_data(summary), *on_columns(summary, MOST_COLUMNS), "")
-        table = leaders(result, summary)
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        yield from ("  ".join(map(str.rjust, row, widths)) for row in table)
+        yield from as_lines([leaders(result, summary)])
         yield from ("", summary.finding, *(f"  {equation}" for equation in summary.equations))
         yield from (f"  {line}" for line in on_scores(summary))
+        yield from as_lines(details(result, summary))
         yield from (f"Note: {note}" for note in summary.notes)
         if len(family) > 1:
             yield from ("", headline(family))
     if (more := len(result.seed_groups) - MOST_FAMILIES) > 0:
         yield f"\nThe report has {counted(more, 'more problem')}."
+    if overall := list(comparison.on_sweep(result)):
+        yield from ("", *as_lines(overall))
+
+
+def details(result: SweepResult, summary: Summary) -> list[Block]:
+    return [*comparison.on_problem(result, summary), *diagnostics.on_problem(result, summary)]
 
 
 def varied(result: SweepResult) -> list[str]:

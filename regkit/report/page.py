@@ -2,13 +2,14 @@
 
 import base64
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Template
 from markupsafe import Markup, escape
 
-from regkit.report import answer
+from regkit.report import answer, comparison
 from regkit.report.figures.render import Picture
 from regkit.results.sweep_result import SweepResult
 
@@ -38,6 +39,8 @@ def report(
             config=config,
             families=result.seed_groups,
             answer=answer,
+            details=partial(answer.details, result),
+            overall=list(comparison.on_sweep(result)),
             images=images,
             figure_notes=figure_notes,
             names=names,

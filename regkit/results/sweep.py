@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.analysis import selected
+from regkit.analysis import selected, verdicts
 from regkit.analysis.exhibits import EXHIBITS
+from regkit.analysis.findings import FINDINGS
 from regkit.analysis.jobs import Analysis, Failure, run_analyses
 from regkit.analysis.problem_result import ProblemResult
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, suggestion
 from regkit.models.delivered import Model
-from regkit.results.schema import SCHEMAS
+from regkit.results.schema import SCHEMAS, empty_table
 from regkit.results.summary import summarise
 from regkit.results.sweep_result import SweepResult
 from regkit.results.tables import build_table
@@ -50,6 +51,8 @@ class Sweep:
             results.append(ProblemResult(problem, number, cv, scores, select(problem, scores)))
         results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
 
+        results = self._advance(results, verdicts.plan, verdicts.with_verdicts)
+
         by_problem, first = {result.problem: result for result in results}, 0
         self._evaluated: list[ProblemResult] = []
         for problem in problems:
@@ -58,6 +61,8 @@ class Sweep:
             first += len(problem.trials)
 
     def table(self, name: str) -> pd.DataFrame:
+        if name in FINDINGS:
+            return self._findings[0][name]
         if name not in self._tables:
             # The selected trial's coefficients are those of the model that is delivered.
             results = self._delivered if name == "coefficients" else self._evaluated
@@ -72,7 +77,7 @@ class Sweep:
     def result(self) -> SweepResult:
         """Without exhibits."""
         with np.errstate(all="ignore"):
-            summaries = summarise(self._delivered)
+            summaries = summarise(self._findings[1])
         models = {n: result.model for n, result in enumerate(self._delivered) if result.model}
         return SweepResult({name: self.table(name) for name in SCHEMAS}, summaries, models)
 
@@ -95,6 +100,27 @@ class Sweep:
     @lazy
     def _delivered(self) -> list[ProblemResult]:
         return self._advance(self._evaluated, selected.plan_delivery, selected.with_delivery)
+
+    @lazy
+    def _findings(self) -> tuple[dict[str, pd.DataFrame], list[ProblemResult]]:
+        """The tables by name, and the problems with a note of each that failed."""
+        results = list(self._delivered)
+        keys = [(name, number) for name in FINDINGS for number in range(len(results))]
+        plans = [FINDINGS[name](results[number]) for name, number in keys]
+        frames: dict[str, list[pd.DataFrame]] = {name: [] for name in FINDINGS}
+        for (name, number), parts in zip(keys, self._run_together(plans), strict=True):
+            for part in parts:
+                if isinstance(part, Failure):
+                    note = f"Some of the table '{name}' could not be computed ({part.reason})."
+                    failures = list(dict.fromkeys([*results[number].failures, note]))
+                    results[number] = replace(results[number], failures=failures)
+                elif part and len(frame := pd.DataFrame({"problem": number, **part})):
+                    frames[name].append(frame)
+        tables = {
+            name: pd.concat(own, ignore_index=True) if own else empty_table(name)
+            for name, own in frames.items()
+        }
+        return tables, results
 
     def _compute_exhibits(self, wanted: Sequence[tuple[str, int]]) -> None:
         keys = [key for key in dict.fromkeys(wanted) if key not in self._exhibits]

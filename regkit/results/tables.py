@@ -10,6 +10,8 @@ from regkit.config.trial import Trial
 from regkit.data.recipe import Recipe
 from regkit.models.base import History
 from regkit.models.polynomial.history import at_epochs
+from regkit.results.baselines_table import baselines_table
+from regkit.results.folds_table import folds_table
 from regkit.results.schema import SCHEMAS, empty_table
 from regkit.results.trials_table import Columns, trials_table
 from regkit.support.arrays import Array
@@ -20,6 +22,10 @@ def build_table(name: str, results: Sequence[ProblemResult]) -> pd.DataFrame:
         return trials_table(results)
     if name == "coefficients":
         return _coefficients_table(results)
+    if name == "folds":
+        return folds_table(results)
+    if name == "baselines":
+        return baselines_table(results)
     return _stack(name, [part for result in results for part in _DESCENT_TABLES[name](result)])
 
 
