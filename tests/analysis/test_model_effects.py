@@ -67,7 +67,7 @@ def test_a_splines_effects_are_put_in_words_that_hold():
         4, abs=0.2
     )
     assert "'r' is above" in said(result, "k")
-    assert said(result, "idle") == "  idle: has no clear effect"
+    assert said(result, "No clear effect, once the others are known").endswith(": 'idle'")
     assert "act together" not in repr(result)
 
 
