@@ -63,10 +63,10 @@ class Design:
         skipped = 1 if self.has_free_intercept else 0
         self.factor_rows = slice(skipped, self.n_factor_rows)
         self.unknowns: Any = slice(0 if scaling.intercept == "penalised" else 1, self.n_terms)
-        varies = self.multiplier[skipped:] != 0
+        in_use = self.multiplier[skipped:]
         self.columns: Any = slice(skipped, self.n_terms)  # unlike indices, a slice copies nothing
-        if not varies.all():
-            self.columns = skipped + np.flatnonzero(varies)
+        if not in_use.all():
+            self.columns = skipped + np.flatnonzero(in_use)
         self.a = scaling.matrix[self.factor_rows, self.columns]
         self.z = self.factor.z[self.factor_rows]
 

@@ -28,8 +28,7 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
 def ridge_path(design: Design, lams: Array) -> Solution:
     """The solution for each of `lams`. At λ = 0 it is the best fit with the smallest ‖w‖."""
     solution = Solution.linear(design, _by_svd(design, lams))
-    again = _is_ill_conditioned(design, lams)
-    if again.any():
+    if again := _ill_conditioned(design, lams):
         weights, polynomial = _in_centred_basis(design, lams[again])
         solution.weights[:, again] = weights
         solution.polynomial[:, again] = polynomial
@@ -49,13 +48,14 @@ def _by_svd(design: Design, lams: Array) -> Array:
     return w.reshape(n_columns, len(lams), n_targets)
 
 
-def _is_ill_conditioned(design: Design, lams: Array) -> Array:
-    """For each λ, whether it is too small to tame the raw powers, and there is a remedy."""
+def _ill_conditioned(design: Design, lams: Array) -> list[int]:
+    """The indices of the λ that are too small to tame the raw powers, if there is a remedy."""
     s, (n_rows, n_columns) = design.svd[1], design.a.shape
-    is_affordable = n_columns <= max(n_rows, MOST_TERMS_WHEN_WIDE)
-    if not len(s) or s[0] <= WELL_CONDITIONED * s[-1] or not is_affordable:
-        return np.zeros(len(lams), dtype=bool)
-    return np.asarray(s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams))
+    if not len(s) or s[0] <= WELL_CONDITIONED * s[-1]:
+        return []
+    if n_columns > max(n_rows, MOST_TERMS_WHEN_WIDE):
+        return []
+    return list(np.flatnonzero(s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams)))
 
 
 def _in_centred_basis(design: Design, lams: Array) -> tuple[Array, Array]:

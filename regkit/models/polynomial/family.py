@@ -55,8 +55,6 @@ class _Group(NamedTuple):
 
 def _groups(design: Design, trials: Sequence[Trial]) -> list[_Group]:
     """Only a penalty sets controls apart, so least squares is the same fit with them or without."""
-    if not len(design.controls):
-        return [_Group(design, trials, np.arange(len(trials)))]
     groups = []
     for has_penalty in (False, True):
         if indices := [i for i, trial in enumerate(trials) if bool(trial.lam) == has_penalty]:
@@ -71,9 +69,12 @@ class PolynomialFits(Fits):
     def __init__(self, fold: Fold, solver: Solver, trials: Sequence[Trial]) -> None:
         self.fold, self.trials = fold, trials
         self.design = design_of(fold, trials[0])
-        self.groups = _groups(self.design, trials)
-        solutions = [solver.solve(group.design, group.trials) for group in self.groups]
-        self.solution = Solution.joined(solutions, [group.indices for group in self.groups])
+        self._groups = _groups(self.design, trials) if fold.rows.data.kinds.unpenalized else []
+        if self._groups:
+            solutions = [solver.solve(group.design, group.trials) for group in self._groups]
+            self.solution = Solution.joined(solutions, [group.indices for group in self._groups])
+        else:
+            self.solution = solver.solve(self.design, trials)
 
     @property
     def statuses(self) -> list[str]:
@@ -106,12 +107,18 @@ class PolynomialFits(Fits):
         )
 
     def degrees_of_freedom(self) -> Array:
+        weights = self.solution.weights
+        if not self._groups:
+            return statistics.degrees_of_freedom(self.design, weights, self.trials)
         dof = np.empty(len(self.trials))
-        for design, trials, indices in self.groups:
-            is_every_trial = len(trials) == len(self.trials)  # then a large copy is spared
-            weights = self.solution.weights[:, slice(None) if is_every_trial else indices]
-            dof[indices] = statistics.degrees_of_freedom(design, weights, trials)
+        for design, trials, indices in self._groups:
+            dof[indices] = statistics.degrees_of_freedom(design, weights[:, indices], trials)
         return dof
+
+    @property
+    def solved_design(self) -> Design:
+        """The one that the solver got, if there is only one trial."""
+        return self._groups[0].design if self._groups else self.design
 
     def details(self) -> Details:
         design, solution, errors = self.design, self.solution, self.training_errors()
@@ -163,7 +170,7 @@ class PolynomialFamily(ModelFamily):
             fits = self.fit_together(fold, [trial])
         except OverflowError as error:
             raise RegkitError(f"degree={trial.degree}: {error}.") from None
-        design, model, errors = fits.groups[0].design, fits.model(0), fits.training_errors()[0]
+        design, model, errors = fits.solved_design, fits.model(0), fits.training_errors()[0]
         if Status[model.status] >= Status.diverged:
             return model
         if self.name == "normal":
