@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from regkit.analysis.jobs import Analysis
 from regkit.config.trial import Trial
@@ -14,6 +14,15 @@ from regkit.search.problem import Problem
 from regkit.search.selection import Scores
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
+
+
+class Change(NamedTuple):
+    """Another value for one of the selected trial's settings, with its validation error."""
+
+    name: str
+    value: Any
+    relative_error: float
+    rmse: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +39,10 @@ class ProblemResult:
         The selected trial's fit on all the training rows.
     test
         Its scores on the test rows, by target; empty without either.
+    baselines
+        By name, (folds, targets): weighted sums of squared errors on the held rows.
+    advice
+        The change that helps most, if the selected trial underfits or overfits.
     model
         The same fit as the user gets it.
     failures
@@ -46,6 +59,8 @@ class ProblemResult:
     test: Mapping[str, Array] = field(default_factory=dict)
     nested: Mapping[str, float] = field(default_factory=dict)
     verdicts: Sequence[str | None] = ()
+    baselines: Mapping[str, Array] = field(default_factory=dict)
+    advice: Change | None = None
     model: Model | None = None
     failures: Sequence[str] = ()
 
@@ -54,6 +69,9 @@ class ProblemResult:
         """The selected one."""
         assert self.selected is not None
         return self.problem.trials[self.selected]
+
+    def baseline_rmse(self, name: str) -> float:
+        return float((self.baselines[name].sum(axis=0).mean() / self.scores.held_weight) ** 0.5)
 
     @lazy
     def refits(self) -> dict[int, Refit]:

@@ -1,89 +1,96 @@
-"""Underfit, good or overfit, and the remedy. docs/selection.md states the rule."""
+"""Good, underfit, overfit or no signal. docs/selection.md states the rule.
 
-from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+Each trial is held against a yardstick: the best of the baselines and of the trials. Errors here are
+shares of the target's variance.
+"""
+
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regkit.analysis.problem_result import ProblemResult
-from regkit.config.trial import Trial
-from regkit.linalg.rows import Rows
-from regkit.search.problem import Problem
-from regkit.search.selection import EXACT, Scores
 from regkit.support.arrays import Array, or_one
 
-NEAR = 1.25  # times the lowest validation error
-WIDE_GAP = 0.25  # of the target's variance
-PROBED_ROWS = 500
-PROBED_FEATURES = 12
-LEFT_OVER = 0.15  # of the residuals' variance, beyond what chance would explain
+FEWEST_ROWS = 6  # held out, for any verdict
+SMALLEST_EXCESS = 0.05  # of the yardstick's error
+CLEAR = 1.645  # standard errors: one-sided, at 5%
+PERFECT = 1e-6  # errors below this are all alike
 
 
-def verdicts(scores: Scores, misses_structure: bool) -> list[str | None]:
-    train, val = scores.relative(scores.train), scores.relative(scores.val)
-    if np.isnan(val).all():
-        return [None] * len(val)
-    best = np.nanargmin(val)
-    near = val <= max(NEAR * val[best] + np.nan_to_num(scores.relative_se[best]), EXACT)
+@dataclass(frozen=True, eq=False)
+class Errors:
+    """Validation errors by fold, (models, folds), with each fold's share of the held weight.
+
+    `n_rows` is the effective number of held rows: fewer than there are, if their weights differ.
+    """
+
+    by_fold: Array
+    shares: Array
+    n_rows: float
+
+    @classmethod
+    def of(cls, result: ProblemResult, sums: Array) -> "Errors":
+        """`sums` are weighted sums of squared errors, (models, folds, targets)."""
+        problem, held = result.problem, result.scores.held_weights
+        relative = (sums / or_one(result.scores.variance)).mean(axis=2) / held
+        rows = np.unique(np.concatenate([problem.split.rows(f.held) for f in problem.split.folds]))
+        data, n_rows = problem.dataset.observations, float(len(rows))
+        if data.weights is not None:
+            weights = data.weights[rows]
+            n_rows = weights.sum() ** 2 / (weights @ weights)
+        return cls(relative, held / held.sum(), n_rows)
+
+    @property
+    def pooled(self) -> Array:
+        return np.asarray(np.maximum(self.by_fold @ self.shares, PERFECT))
+
+    def __getitem__(self, models: slice | list[int]) -> "Errors":
+        return replace(self, by_fold=self.by_fold[models])
+
+
+def is_clearly_worse(own: Errors, other: Errors) -> Array:
+    """Whether each error is twice the other's, or 5% higher and clear of its noise.
+
+    If a model adds r·σ² to the other's error σ², the rows' differences in squared error have the
+    mean r·σ² and the variance (4r + 2r²)·σ⁴. So over n rows, z² = n·r / (4 + 2r). Heavy tails would
+    break that formula, so the folds must agree too.
+    """
+    excess = own.pooled / other.pooled - 1
+    is_clear = own.n_rows * excess > CLEAR**2 * (4 + 2 * excess)
+    if (folds := len(own.shares)) > 1:
+        differences = own.by_fold - other.by_fold
+        is_clear &= differences.mean(axis=1) > differences.std(axis=1, ddof=1) / np.sqrt(folds)
+    return np.asarray((excess > 1) | ((excess > SMALLEST_EXCESS) & is_clear))
+
+
+def with_verdicts(result: ProblemResult) -> ProblemResult:
+    count, scores = len(result.problem.trials), result.scores
+    if not result.baselines:
+        return replace(result, verdicts=[None] * count)
+    everything = all_errors(result)
+    trials, mean = everything[:count], everything[[count]]
+    usable = np.append(scores.is_usable, np.ones(len(result.baselines), bool))
+    yardstick = everything[[int(np.where(usable, everything.pooled, np.inf).argmin())]]
+
+    val, train = trials.pooled, scores.relative(scores.train)
+    is_worse = is_clearly_worse(trials, yardstick)
+    # Half the gap between the two errors is the fit's variance. Bias is what even the training
+    # error has above the yardstick.
+    is_mostly_bias = train - yardstick.pooled >= (val - train) / 2
+    # One useless term gains about (χ² − 2) / n, so that chance passes this once in 70 times.
+    beats_the_mean = trials.n_rows * (mean.pooled / val - 1) > 4
     rules = [
-        (np.isnan(val), None),
-        (~near & (train > val[best]), "underfit"),
-        ((val > 2 * train) & (val - train > WIDE_GAP), "overfit"),
-        (near, "underfit" if misses_structure else "good"),
-        (scores.dof > scores.dof[best] + 1e-9, "overfit"),
-        (np.isnan(scores.dof + scores.dof[best]) & (train < train[best]), "overfit"),
-        (True, "underfit"),
+        (~scores.is_usable | (trials.n_rows < FEWEST_ROWS), None),
+        (is_worse & is_mostly_bias, "underfit"),
+        (is_worse, "overfit"),
+        (beats_the_mean, "good"),
+        (True, "no_signal"),
     ]
-    first = np.argmax([np.broadcast_to(holds, len(val)) for holds, _ in rules], axis=0)
-    return [rules[rule][1] for rule in first]
+    first = np.argmax([np.broadcast_to(holds, count) for holds, _ in rules], axis=0)
+    return replace(result, verdicts=[rules[rule][1] for rule in first])
 
 
-def misses_structure(
-    problem: Problem, index: int, rows: Rows, predict: Callable[[Array], Array]
-) -> bool:
-    """Whether higher powers of the features explain more of the residuals than chance would."""
-    degrees = [trial.parameters.get("degree", -1) for trial in problem.trials]
-    # Only at the top of the grid can the other trials not tell whether more capacity helps.
-    has_rival = any("knots" in trial.parameters for trial in problem.trials)
-    if not problem.n_folds or has_rival or (degree := degrees[index]) < max(0, *degrees):
-        return False
-    x, y, _ = rows.sample(PROBED_ROWS)
-    residuals = y - predict(x)
-    residuals -= residuals.mean(axis=0)
-    low, high = x.min(axis=0), x.max(axis=0)
-    u = ((2 * x - low - high) / or_one(high - low))[:, :PROBED_FEATURES]
-    powers = np.polynomial.chebyshev.chebvander(u, min(degree, 8) + 2)[:, :, 1:].reshape(len(u), -1)
-    left, spare = np.sum(residuals**2, axis=0), len(u) - 1 - powers.shape[1]
-    if spare < 8 or (left <= 1e-16 * np.sum(y**2, axis=0)).all():
-        return False
-    powers -= powers.mean(axis=0)
-    correlations, gram = powers.T @ residuals, powers.T @ powers + 1e-8 * np.eye(powers.shape[1])
-    share = np.mean(
-        np.sum(correlations * np.linalg.solve(gram, correlations), axis=0) / or_one(left)
-    )
-    chance = powers.shape[1] / (len(u) - 1)
-    return bool(share > chance + max(LEFT_OVER, 3 * np.sqrt(2 * chance * (1 - chance) / len(u))))
-
-
-def remedy(verdict: str | None, trial: Trial) -> str | None:
-    more, less = "a more flexible model", "a less flexible model"
-    if "degree" in trial.parameters:
-        more, less = "raise degree", "more λ (raise lam) or a lower degree"
-    elif "knots" in trial.parameters:
-        more, less = "leave lam unset, or lower it", "a smoother curve (raise lam) or fewer pairs"
-    elif "metric" in trial.parameters:
-        more, less = "fewer neighbours", "a wider neighbourhood"
-    if verdict == "underfit":
-        return f"It needs more capacity: {more}."
-    if verdict == "overfit":
-        return f"It needs more data, or else {less}."
-    return verdict and "It shows no sign of underfitting or overfitting."
-
-
-def plan(result: "ProblemResult") -> list[Any]:
-    return []
-
-
-def with_verdicts(result: "ProblemResult", outcomes: Any) -> "ProblemResult":
-    return replace(result, verdicts=verdicts(result.scores, False))
+def all_errors(result: ProblemResult) -> Errors:
+    """The trials', and then the baselines', of which the mean is the first."""
+    baselines = np.array(list(result.baselines.values()))
+    return Errors.of(result, np.concatenate([result.cv.errors[:, :-1], baselines]))

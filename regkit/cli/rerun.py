@@ -16,6 +16,7 @@ from regkit.store.reading import read_result
 
 RELATIVE = 1e-7  # other processors round differently
 OF_TYPICAL = 1e-9  # of a column's median size: what is smaller is rounding noise
+NOT_COMPARED = ["run_id", "verdict", "tied", "diagnosis", "next_lr"]  # a release may judge better
 
 
 def rerun(folder: Path, changes: dict[str, Any], trust: bool) -> int:
@@ -44,7 +45,7 @@ def _differences(file: str, old: pd.DataFrame, new: pd.DataFrame) -> Iterator[st
     if len(old) != len(new):
         yield f"{file} differs: it had {len(old):,} rows and now has {len(new):,}."
         return
-    for name in old.columns.intersection(list(new.columns)).drop("run_id", errors="ignore"):
+    for name in old.columns.intersection(list(new.columns)).drop(NOT_COMPARED, errors="ignore"):
         a, b = old[name], new[name]
         if a.dtype.kind in "if" and b.dtype.kind in "if":
             floor = OF_TYPICAL * b.abs().median() if b.notna().any() else 0

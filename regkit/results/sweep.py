@@ -1,4 +1,4 @@
-"""The stages of a sweep, in order: cross-validate, select, evaluate, deliver, exhibit."""
+"""The stages of a sweep, in order: cross-validate, select, test, judge, deliver, check, exhibit."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.analysis import selected, verdicts
+from regkit.analysis import advice, baselines, selected
 from regkit.analysis.exhibits import EXHIBITS
 from regkit.analysis.findings import FINDINGS
 from regkit.analysis.jobs import Analysis, Failure, run_analyses
 from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.verdicts import with_verdicts
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, suggestion
 from regkit.models.delivered import Model
@@ -28,7 +29,7 @@ from regkit.support.lazy import lazy
 
 
 class Sweep:
-    """Making one runs the first three stages. The others run when their results are asked for.
+    """Making one runs the first four stages. The others run when their results are asked for.
 
     `known` holds the results of an earlier, interrupted run, and `checkpoint` sees the new ones.
     """
@@ -51,14 +52,15 @@ class Sweep:
             results.append(ProblemResult(problem, number, cv, scores, select(problem, scores)))
         results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
 
-        results = self._advance(results, verdicts.plan, verdicts.with_verdicts)
-
         by_problem, first = {result.problem: result for result in results}, 0
-        self._evaluated: list[ProblemResult] = []
+        evaluated = []
         for problem in problems:
             nested = selected.nested_scores([by_problem[part] for part in problem.outer])
-            self._evaluated.append(replace(by_problem[problem], first=first, nested=nested))
+            evaluated.append(replace(by_problem[problem], first=first, nested=nested))
             first += len(problem.trials)
+        evaluated = self._advance(evaluated, baselines.plan, baselines.with_baselines)
+        with np.errstate(all="ignore"):
+            self._evaluated = [with_verdicts(result) for result in evaluated]
 
     def table(self, name: str) -> pd.DataFrame:
         if name in FINDINGS:
@@ -104,7 +106,7 @@ class Sweep:
     @lazy
     def _findings(self) -> tuple[dict[str, pd.DataFrame], list[ProblemResult]]:
         """The tables by name, and the problems with a note of each that failed."""
-        results = list(self._delivered)
+        results = self._advance(self._delivered, advice.plan, advice.with_advice)
         keys = [(name, number) for name in FINDINGS for number in range(len(results))]
         plans = [FINDINGS[name](results[number]) for name, number in keys]
         frames: dict[str, list[pd.DataFrame]] = {name: [] for name in FINDINGS}

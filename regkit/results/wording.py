@@ -7,7 +7,6 @@ import numpy as np
 
 from regkit.analysis.effects import fitted_targets, spline_effects
 from regkit.analysis.problem_result import ProblemResult
-from regkit.analysis.verdicts import remedy
 from regkit.config.values import format_value
 from regkit.errors import counted, listing
 from regkit.models.base import Status
@@ -17,6 +16,7 @@ from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.spline import Spline
 from regkit.models.transformed import Retransformed
 from regkit.results.effect_words import describe_effects
+from regkit.results.verdict_words import describe_verdict
 from regkit.support.arrays import Array
 
 LONGEST_EQUATION = 20  # terms
@@ -41,8 +41,7 @@ def finding(result: ProblemResult, choice: str) -> str:
         if count > 1
         else f"{choice} has a validation RMSE of {error:.4g}."
     )
-    verdict = result.verdicts[index]
-    return f"{head} Verdict: {verdict}. {remedy(verdict, result.trial)}"
+    return f"{head} {describe_verdict(result)}".strip()
 
 
 def equations(model: Model) -> Iterator[str]:

@@ -25,8 +25,8 @@ class Scores:
         The standard error of `val` over the folds, and that of `relative(val)`.
     variance
         Of each target over the training rows.
-    held_weight
-        Of all the folds' held rows together.
+    held_weights
+        Of each fold's held rows.
     """
 
     status: Array
@@ -36,7 +36,7 @@ class Scores:
     relative_se: Array
     dof: Array
     variance: Array
-    held_weight: float
+    held_weights: Array
 
     @classmethod
     def of(cls, problem: Problem, results: CVResults) -> "Scores":
@@ -57,7 +57,11 @@ class Scores:
             val_se = _standard_error(by_fold.mean(axis=2))
             relative_se = _standard_error((by_fold / or_one(spread)).mean(axis=2))
         train = errors[:, -1] / rows.weight
-        return cls(status, train, val, val_se, relative_se, dof, spread, float(held.sum()))
+        return cls(status, train, val, val_se, relative_se, dof, spread, held)
+
+    @property
+    def held_weight(self) -> float:
+        return float(self.held_weights.sum())
 
     @property
     def is_usable(self) -> Array:

@@ -39,7 +39,12 @@ def fits(views: Sequence[View]) -> Plot:
     shown = [(v, t) for v in views for t in v.exhibit("curves").trial.unique() if t != TRUTH]
     shown, first = shown[:MOST_PANELS], views[0]
     verdicts = [view.verdict(trial) for view, trial in shown]
-    counts = {"underfit": "too stiff", "good": "good", "overfit": "bent to the noise"}
+    counts = {
+        "underfit": "too stiff",
+        "good": "good",
+        "overfit": "bent to the noise",
+        "no_signal": "no better than the mean",
+    }
     tally = [f"{verdicts.count(v)} {words}" for v, words in counts.items() if v in verdicts]
     finding = f"Of {len(shown)} fits: {', '.join(tally)}" if tally else "The fits, side by side"
     if len(views) == 1 and tally:

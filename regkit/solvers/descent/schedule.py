@@ -151,8 +151,10 @@ class Schedule:
         if gradient <= CLOSE:
             return "good", self.lr
         late_changes = np.diff(losses[len(losses) // 2 :])
-        if times_safe > 2 or (len(late_changes) and np.mean(late_changes > 0) > JITTERY_SHARE):
+        jitters = len(late_changes) and np.mean(late_changes > 0) > JITTERY_SHARE
+        # No advice leads below a tenth of the safe rate, or up from there. So following it ends.
+        if times_safe > 2 or (jitters and times_safe > 0.3):
             return "too_large", min(self.safe_lr, self.lr / 3)
-        if times_safe < 0.5:
+        if times_safe < 0.09 and not jitters:
             return "too_small", min(self.safe_lr, self.lr * 10)
         return "good", self.lr
