@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from regkit.config.imports import class_paths_in, untrusted
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, counted
 from regkit.report.figures import catalogue
@@ -152,5 +153,6 @@ def _how_to_resume(folder: Path, run: Run, config: Config) -> str:
     uri = redacted(run.tracking_uri or "")
     never_tracked = uri == config["tracking_uri"] == "none"
     store = [f"tracking_uri={uri}"] if uri and not never_tracked else []
-    command = shlex.join(["regkit", "resume", str(folder), *name, *store])
+    trust = ["--trust"] if untrusted([*run.plugins, *class_paths_in(config["grids"])]) else []
+    command = shlex.join(["regkit", "resume", str(folder), *name, *store, *trust])
     return f", with the password in place of {MASK}: {command}" if MASK in uri else f": {command}"

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from statsmodels.datasets import sunspots
 from tables import written
 
 import regkit
@@ -59,3 +60,51 @@ def test_a_line_that_beats_the_mean_is_at_no_edge_of_the_grid(cli, random):
     assert not any("edge" in note for note in notes)
     notes = regkit.sweep(line.assign(x=x[::-1]), "y", degree=[1, 8]).problems[0].notes
     assert "degree=1 is at the edge of the grid. Try smaller values." in notes
+
+
+@pytest.mark.parametrize(
+    "setting", ["solver=knn", "solver=normal,knn", "basis=spline", "penalty=lasso"]
+)
+def test_a_typed_setting_need_not_suit_every_grid(cli, random, setting):
+    frame = pd.DataFrame({"x": (x := random.normal(size=60)), "y": x + random.normal(size=60)})
+    _, result, _ = auto(cli, frame, setting)
+    name, _, values = setting.partition("=")
+    assert set(result.trials[name].dropna()) == set(values.split(","))
+
+
+def test_a_lone_feature_gets_knots_enough_for_the_sunspot_cycle():
+    trials = regkit.sweep(sunspots.load_pandas().data, "SUNACTIVITY", basis="spline").trials
+    assert trials.test_r2[0] > 0.7
+
+
+def test_a_long_polynomial_is_also_told_in_effects(random):
+    x = pd.DataFrame(random.normal(size=(ROWS, 6)), columns=list("abcdef"))
+    y = 3 * x.a + random.normal(0, 0.1, ROWS)
+    lines = regkit.sweep(x, y, degree=2, figures=["effects"]).problems[0].equations
+    assert "a sum of 27 terms" in lines[0]
+    assert lines[2].startswith("  a: rises by")
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"dates": "calendar"}, "To score a forecast, set split=time."),
+        ({"dates": "calendar", "lags": 2}, "dates=calendar uses 'day' only if features names it."),
+        ({"basis": "spline", "unpenalized": ["x"]}, "makes a straight line of 'x'."),
+    ],
+)
+def test_a_setting_that_could_surprise_gets_a_note(random, settings, words):
+    frame = pd.DataFrame(random.normal(size=(60, 2)), columns=["x", "y"])
+    frame["day"] = pd.date_range("2020-01-01", periods=60)
+
+    def is_noted(**settings):
+        return words in " ".join(regkit.sweep(frame, "y", **settings).problems[0].notes)
+
+    assert is_noted(**settings)
+    assert not is_noted(basis="spline", dates="calendar", split="time")
+
+
+def test_no_effect_is_named_in_noise(random):
+    x = pd.DataFrame(random.normal(size=(ROWS, 3)), columns=list("abc"))
+    result = regkit.sweep(x, random.normal(size=ROWS), basis="spline", figures=["effects"])
+    assert result.figures["effects"].finding.startswith("No feature has a clear effect")

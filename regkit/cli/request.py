@@ -76,11 +76,16 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _modules_in(folders: list[str], grids: list[Values]) -> Iterator[str]:
-    """The solvers' files in --config-dir. As plugins, `resume` and `predict` find them again."""
+    """The solvers' files in --config-dir or here. As plugins, `resume` finds them from anywhere."""
+    folders = [*folders, str(Path.cwd())]
     solvers = [as_plain_data(solver) for grid in grids for solver in grid["solver"]]
     for path in dict.fromkeys(class_paths_in({"solver": solvers})):
         module = path.rpartition(".")[0]
-        spec = PathFinder.find_spec(module) if module.isidentifier() else None
+        spec = (
+            PathFinder.find_spec(module, [*sys.path, folders[-1]])
+            if module.isidentifier()
+            else None
+        )
         if spec and spec.origin and str(Path(spec.origin).parent) in folders:
             yield spec.origin
 

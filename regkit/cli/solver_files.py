@@ -57,7 +57,8 @@ def refuse_unknown_solver(name: str, library: Library) -> None:
         raise RegkitError(f"{files[name]} needs a _target_, or a line such as 'solver: gd'.")
     if name == "spline":
         return  # the registry explains that it is a basis
-    raise RegkitError(f"solver={name} is unknown. {suggestion(name, [*registered, *files])}")
+    hint = suggestion(name, [*registered, *files])
+    raise RegkitError(f"solver={name} is unknown. {hint} A class needs its path: sklearn.svm.SVR.")
 
 
 def name_own_parameters(values: Values, solvers: Sequence[Any]) -> Values:

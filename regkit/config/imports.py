@@ -50,13 +50,17 @@ def import_class(path: str) -> Any:
 
 def refuse_untrusted(paths: Iterable[str], source: str) -> None:
     """`paths` are what a folder or a stored model would have imported."""
-    for path in paths:
-        if not _is_trusted(path):
-            raise RegkitError(
-                f"{source} names {path}, which would run code that is neither regkit's nor"
-                " scikit-learn's. If you trust it, add --trust (in Python, trust=True; for an"
-                " MLflow model, set REGKIT_TRUST=true)."
-            )
+    if path := untrusted(paths):
+        raise RegkitError(
+            f"{source} names {path}, which would run code that is neither regkit's nor"
+            " scikit-learn's. If you trust it, add --trust (in Python, trust=True; for an"
+            " MLflow model, set REGKIT_TRUST=true)."
+        )
+
+
+def untrusted(paths: Iterable[str]) -> str | None:
+    """The first, if there is any."""
+    return next((path for path in paths if not _is_trusted(path)), None)
 
 
 def class_paths_in(value: Any, key: str = "") -> Iterator[str]:

@@ -117,6 +117,10 @@ class Preparation:
         if not inputs:
             reasons = " ".join(notes) or "Name a column that varies in features=[...]."
             raise RegkitError(f"{table.name} has no feature to predict from. {reasons}")
+        if self.columns.dates == "calendar" and recipe.lags and recipe.time not in (None, *used):
+            notes.append(
+                f"Under lags, dates=calendar uses '{recipe.time}' only if features names it."
+            )
         if percent := [name for name in table.notation.percent or () if name in used]:
             notes.append(f"Percentages in {listing(percent)} are read as printed, so 12% is 12.")
         return replace(draft, recipe=recipe, notes=(*self.notes, *notes, *draft.notes))

@@ -12,7 +12,7 @@ from regkit.data.columns import GAP
 from regkit.data.formulas import Formula
 from regkit.data.table import Notation, Table
 from regkit.errors import RegkitError, counted, listing
-from regkit.linalg.kinds import Indicators, Kinds
+from regkit.linalg.kinds import FormulaName, Indicators, Kinds
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
@@ -46,10 +46,10 @@ class Recipe:
 
     @lazy
     def features(self) -> list[str]:
-        if not self.categories and not self.lags:
+        if not (self.categories or self.lags or self.derived):
             return list(self.inputs)
         return [
-            feature
+            FormulaName(feature) if self._is_named_by_formula(name) else feature
             for name, lag in self._lagged_inputs()
             for feature in self._features_of(name, f"_lag{lag + 1}" if self.lags else "")
         ]
@@ -198,14 +198,16 @@ class Recipe:
         features = []
         for levels in product(*(self.categories[own].names[1:] for own in columns)):
             named = {own: f"{own}={level}" for own, level in zip(columns, levels, strict=True)}
-            is_own_formula = named and name == self.derived[name].replace("`", "")
-            if is_own_formula:
+            if named and self._is_named_by_formula(name):
                 features.append(Formula(name, self.derived[name]).with_names(named) + suffix)
             else:
                 features.append(
                     f"{name}{suffix}" + (f"[{','.join(named.values())}]" if named else "")
                 )
         return features
+
+    def _is_named_by_formula(self, name: str) -> bool:
+        return name in self.derived and name == self.derived[name].replace("`", "")
 
     def _lagged_inputs(self) -> Iterator[tuple[str, int]]:
         return ((name, lag) for name in self.inputs for lag in range(self.lags or 1))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import accumulate
 from math import comb
 from typing import NamedTuple
 
@@ -88,3 +89,16 @@ def average_over_levels(predict: Callable[[Array], Array], x: Array, kinds: Kind
         predictions[unseen] = np.tensordot(shares[levels], by_level, 1)
         return predictions
     return predict(x)
+
+
+class FormulaName(str):
+    """A feature's name that is arithmetic, as a column called `J-D` is not."""
+
+
+def bracketed(name: str, operators: str) -> str:
+    """In brackets, if it is a formula with one of these operators outside its own brackets."""
+    if not isinstance(name, FormulaName):
+        return name
+    depths = accumulate((sign == "(") - (sign == ")") for sign in name)
+    is_open = any(sign in operators and not d for sign, d in zip(name, depths, strict=True))
+    return f"({name})" if is_open else name

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.linalg.kinds import Kinds
+from regkit.linalg.kinds import Kinds, bracketed
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
@@ -66,6 +66,7 @@ class Terms:
         return values
 
     def names(self, features: Sequence[str]) -> list[str]:
+        features = [bracketed(name, "+-%") for name in features]
         if self.degree == 1:
             return ["intercept", *features]
         factors: list[tuple[int, ...]] = [()]
@@ -73,7 +74,8 @@ class Terms:
             factors.append((*factors[parent], feature))
 
         def power(feature: int, exponent: int) -> str:
-            return features[feature] + (f"^{exponent}" if exponent > 1 else "")
+            name = features[feature]
+            return f"{bracketed(name, '*/^')}^{exponent}" if exponent > 1 else name
 
         products = ("*".join(power(*pair) for pair in Counter(f).items()) for f in factors[1:])
         return ["intercept", *products]

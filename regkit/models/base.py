@@ -271,7 +271,10 @@ def predict(model: FittedModel, x: Array, kinds: Kinds, targets: int) -> Array:
     """Any model's predictions as (rows, targets), with the average for an unseen level."""
 
     def plainly(x: Array) -> Array:
-        return np.asarray(model.predict(x), dtype=float).reshape(len(x), targets)
+        predictions = np.asarray(model.predict(x), dtype=float)
+        if predictions.size != len(x) * targets:
+            raise ValueError(f"predict gave the shape {predictions.shape}, not {len(x), targets}")
+        return predictions.reshape(len(x), targets)
 
     if not len(x):
         return np.zeros((0, targets))

@@ -2,6 +2,8 @@
 
 import base64
 import inspect
+import os
+import sys
 import warnings
 import zipfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +23,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 from threadpoolctl import ThreadpoolController
 
-from regkit.config.imports import import_class, refuse_untrusted
+from regkit.config.imports import import_class, load_plugin, origin_of, refuse_untrusted
 from regkit.config.parameters import built_in
 from regkit.config.setting import Setting
 from regkit.config.solver_choice import Target
@@ -54,7 +56,10 @@ class FittedEstimator(FittedModel):
         parts = [self.scaler, self.estimators]
         content = io.dumps(parts, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
         # Its classes must be there again, in these versions, wherever it is loaded.
-        modules = {name.partition(".")[0] for name in io.get_untrusted_types(data=content)}
+        unknown = io.get_untrusted_types(data=content)
+        if unnamed := [name for name in unknown if "<" in name]:
+            raise ValueError(f"it holds {unnamed[0]}, which could not be imported again")
+        modules = {name.partition(".")[0] for name in unknown}
         modules -= {"sklearn", "regkit", "numpy", "scipy"}
         installed = packages_distributions() if modules else {}
         packages = [
@@ -63,7 +68,16 @@ class FittedEstimator(FittedModel):
             *(p for m in sorted(modules) for p in installed.get(m, ())),
         ]
         requirements = {name: version(name) for name in packages}
-        return {"requirements": requirements, "skops": base64.b64encode(content).decode()}
+        origins = (
+            origin_of(sys.modules[name])
+            for name in sorted(modules - {"__main__"})
+            if name in sys.modules
+        )
+        return {
+            "requirements": requirements,
+            "files": [o for o in origins if o.endswith(".py")],
+            "skops": base64.b64encode(content).decode(),
+        }
 
     @classmethod
     def load(cls, saved: Mapping[str, Any], source: str, trust: bool) -> "FittedEstimator":
@@ -72,7 +86,9 @@ class FittedEstimator(FittedModel):
         content = base64.b64decode(saved["skops"])
         unknown = io.get_untrusted_types(data=content)
         if not trust:
-            refuse_untrusted(unknown, source)
+            refuse_untrusted([*unknown, *saved["files"]], source)
+        for file in filter(os.path.isfile, saved["files"]):
+            load_plugin(file)
         for path in unknown:
             import_class(path)  # which also looks in the working folder, and explains a failure
         scaler, estimators = io.loads(content, trusted=unknown)
@@ -153,6 +169,9 @@ class EstimatorFamily(ModelFamily):
             if name.startswith(prefix)
         }
         estimator = _with_parameters(_fresh(self.template), changes)
+        for value in _parameters(estimator).values():  # such as a splitter, which hides its own
+            if not hasattr(value, "get_params") and getattr(value, "random_state", 0) is None:
+                value.random_state = seed % 2**32
         unseeded = [
             name
             for name, value in _parameters(estimator).items()

@@ -29,8 +29,8 @@ Grid = Mapping[str, Sequence[Any]]  # validated values; a setting that is not sw
 
 _READ_UNDER = {
     **dict.fromkeys(["knots", "pairs"], "basis=spline"),
-    **dict.fromkeys(["degree", "scaling", "center", "fit_intercept"], "basis=polynomial"),
-    "penalize_intercept": "basis=polynomial",
+    **dict.fromkeys(["degree", "scaling", "center"], "basis=polynomial"),
+    **dict.fromkeys(["fit_intercept", "penalize_intercept"], "solver=normal basis=polynomial"),
     "l1_ratio": "penalty=elastic_net",
     "basis": "solver=normal",
 }
@@ -80,7 +80,9 @@ def candidates_of(
 ) -> Candidates:
     """`n_trials` values are drawn from each interval, and `seed` fixes them."""
     found = Candidates()
-    asked = [request for grid in grids for request in _requests(found, grid)]
+    # A typed setting is laid over each of a study's grids, and need not suit them all.
+    is_lone = len(grids) == 1
+    asked = [request for grid in grids for request in _requests(found, grid, is_lone)]
     unfit = [(f, penalty) for _, f, penalty, _ in asked if penalty and penalty not in f.penalties]
     read: set[str] = set()
     for grid, family, penalty, lams in asked:
@@ -92,9 +94,11 @@ def candidates_of(
         read.update(values)
         found.trials += _expand(family, values, n_trials, seed, len(found.trials))
     found.trials = list(dict.fromkeys(found.trials))
+    if not found.trials and found.notes:
+        raise RegkitError(f"No trial is left. {found.notes[0]}")
     found.notes = list(dict.fromkeys(found.notes))
-    found.notes += _explain_unfit(unfit, found.trials)
-    found.notes += _explain_unread(grids, read, found.families, strict)
+    found.notes += _explain_unfit(unfit, found.trials, is_lone)
+    found.notes += _explain_unread(grids, read, found.families, strict and is_lone)
     if n_trials and not any(map(_has_intervals, grids)):
         raise RegkitError("n_trials draws from intervals, and no setting is an interval(LOW,HIGH).")
     return found
@@ -113,7 +117,7 @@ def refuse_too_many_trials(count: int) -> None:
 
 
 def _requests(
-    found: Candidates, grid: Grid
+    found: Candidates, grid: Grid, is_lone: bool
 ) -> Iterator[tuple[Grid, ModelFamily, str | None, list[Any]]]:
     """Each family that a grid asks for, with a penalty and that one's values of λ."""
     bases = grid.get("basis", ["polynomial"])
@@ -126,13 +130,15 @@ def _requests(
                 own = None if lam is None else "ridge"
                 yield {**grid, "basis": [basis]}, family, own, [lam]
             if "polynomial" not in bases and set(grid.get("penalty", ())) - {None, "ridge"}:
-                raise RegkitError("basis=spline has a penalty of its own. Leave penalty out.")
+                if is_lone:
+                    raise RegkitError("basis=spline has a penalty of its own. Leave penalty out.")
+                found.notes.append("basis=spline has a penalty of its own, and reads no other.")
             continue
         for penalty, lams in _objectives(grid).items():
             family = _family(found, choice, penalty)
             if basis == "polynomial" or not isinstance(family, PolynomialFamily):
                 yield {**grid, "basis": [basis]}, family, penalty, lams
-            elif "polynomial" in bases:
+            elif "polynomial" in bases or not is_lone:
                 found.notes.append(f"Skipped solver={family.name} with basis=spline.")
             else:
                 raise RegkitError(
@@ -235,16 +241,22 @@ def _draw(setting: Setting, interval: Interval, count: int | None, seed: int) ->
     return [setting.validate(min(max(value, ends[0]), ends[1])) for value in rounded]
 
 
-def _explain_unfit(unfit: list[tuple[ModelFamily, str]], trials: list[Trial]) -> Iterator[str]:
+def _explain_unfit(
+    unfit: list[tuple[ModelFamily, str]], trials: list[Trial], is_lone: bool
+) -> Iterator[str]:
     """A pair that cannot work is skipped, as long as its solver and its penalty still take part."""
     for family, penalty in dict.fromkeys(unfit):
         takes_part = any(trial.family == family.name for trial in trials)
-        if not takes_part or all(trial.penalty != penalty for trial in trials):
+        is_unused = all(trial.penalty != penalty for trial in trials)
+        if not takes_part or (is_unused and is_lone):
             able = [n for n, other in registered_families().items() if penalty in other.penalties]
+            is_outside = family.name not in registered_families()
             raise RegkitError(
-                f"solver={family.name} cannot take penalty={penalty}. These can: {listing(able)}."
+                f"solver={family.name} cannot take penalty={penalty}, or its lam. These can:"
+                f" {listing(able)}."
+                + (f" Write its own parameters as {family.name}.PARAM." if is_outside else "")
             )
-        if family.penalties:
+        if family.penalties or is_unused:
             yield f"Skipped solver={family.name} with penalty={penalty}."
 
 

@@ -44,16 +44,14 @@ def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
         return f"act together, which typically shifts it {by(effect.strength)}"
     (axis,), values = effect.axes, effect.values
     errors = np.zeros(len(values)) if effect.standard_errors is None else effect.standard_errors
-    # A curve's ends rest on few rows. Its peak is where it is surely high, and not just highest.
-    high, low = int(np.argmax(values - BAND * errors)), int(np.argmin(values + BAND * errors))
-    if values[high] - BAND * errors[high] <= values[low] + BAND * errors[low]:
-        return UNCLEAR
+    if (values - BAND * errors).max() <= (values + BAND * errors).min():
+        return UNCLEAR  # a flat line fits inside its band
+    high, low = int(values.argmax()), int(values.argmin())
     if axis.levels is not None:
-        high, low = int(values.argmax()), int(values.argmin())
         return (
             f"{axis.describe(high)} is above {axis.describe(low)} {by(values[high] - values[low])}"
         )
-    span = f"from {axis.describe(0)} to {axis.describe(-1)}"
+    span = f"between {axis.describe(0)} and {axis.describe(-1)}"
     for sign, verb in ((1, "rises"), (-1, "falls")):
         path = sign * values
         if (np.maximum.accumulate(path) - path).max() <= WIGGLE * np.ptp(values):

@@ -92,7 +92,7 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         selected=None if index is None else result.first + index,
         choice=choice,
         finding=wording.finding(result, choice),
-        equations=list(wording.equations(result.model)) if result.model else [],
+        equations=list(wording.equations(problem, result.model)) if result.model else [],
         scores=_scores(result),
         notes=wording.notes(result, varied),
         columns=_columns_by_type(dataset.recipe),

@@ -6,9 +6,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from regkit.analysis.effects import fitted_targets, spline_effects
+from regkit.analysis.exhibits.effects import without_bands
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.verdicts import remedy
 from regkit.config.values import format_value
+from regkit.data.splits import way_of
 from regkit.errors import counted, listing
 from regkit.models.base import Status
 from regkit.models.delivered import Model
@@ -17,6 +19,7 @@ from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.spline import Spline
 from regkit.models.transformed import Retransformed
 from regkit.results.effect_words import describe_effects
+from regkit.search.problem import Problem
 from regkit.support.arrays import Array
 
 LONGEST_EQUATION = 20  # terms
@@ -34,7 +37,8 @@ def finding(result: ProblemResult, choice: str) -> str:
         return f"Fitted {choice}, without validation."
     error = np.sqrt(result.scores.val[index].mean())
     why = f"has the lowest validation error of {count:,} trials"
-    if problem.case.validation.select == "one_se":
+    # Without degrees of freedom no trial is the simpler, and the lowest error decides.
+    if problem.case.validation.select == "one_se" and np.isfinite(result.scores.dof[index]):
         why = f"is the simplest of {count:,} trials within one standard error of the best"
     head = (
         f"{choice} {why} (RMSE {error:.4g})."
@@ -45,7 +49,7 @@ def finding(result: ProblemResult, choice: str) -> str:
     return f"{head} Verdict: {verdict}. {remedy(verdict, result.trial)}"
 
 
-def equations(model: Model) -> Iterator[str]:
+def equations(problem: Problem, model: Model) -> Iterator[str]:
     fitted, targets = model.fitted.core, fitted_targets(model)
     if isinstance(fitted, Spline):
         for t, target in enumerate(targets[:MOST_EQUATIONS]):
@@ -58,6 +62,9 @@ def equations(model: Model) -> Iterator[str]:
     terms = fitted.basis.terms.names(model.recipe.features)
     for t, target in enumerate(targets[:MOST_EQUATIONS]):
         yield f"{target} = {_sum_of_terms(terms, fitted.coefficients[:, t], fitted.weights[:, t])}"
+    is_long = np.count_nonzero(fitted.coefficients[1:, 0]) > LONGEST_EQUATION
+    if is_long and "effects" in problem.case.figures:
+        yield from describe_effects(targets[0], without_bands(problem, model), model)
     if len(targets) > MOST_EQUATIONS:
         yield f"... and {counted(len(targets) - MOST_EQUATIONS, 'more target')}"
 
@@ -98,7 +105,7 @@ def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]
         if name not in varied or (own := trial.parameters.get(name)) is None:
             continue
         values = sorted({t.parameters[name] for t in alike})
-        if len(values) == 1 or degree == 0:
+        if len(values) == 1 or degree == 0 or not result.scores.variance.any():
             continue
         edge = f"{name}={format_value(own)} is at the edge of the grid."
         if own == values[0] > floors[name]:
@@ -118,9 +125,24 @@ def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]
         yield f"Scores and predictions are of {target} itself, as {way}, so that they are unbiased."
     if result.problem.everything:
         count = len(result.problem.dataset.rows)
-        yield f"The model above was refitted to all {count:,} rows, after its test score."
+        yield (
+            f"The model above was refitted to all {count:,} rows. Its scores are from before, when"
+            " it was fitted to the training rows alone."
+        )
+    yield from _on_surprises(result, result.model)
     if result.scores.status[result.selected] == Status.not_converged:
         yield "The selected trial is not_converged, so its weights are short of the optimum."
+
+
+def _on_surprises(result: ProblemResult, model: Model) -> Iterator[str]:
+    """Where a setting does something other than one might expect."""
+    problem, recipe = result.problem, model.recipe
+    if not result.scores.variance.any():
+        yield f"{listing(recipe.targets)} is the same in every training row."
+    if recipe.unpenalized and isinstance(model.fitted.core, Spline):
+        yield f"Among splines, unpenalized makes a straight line of {listing(recipe.unpenalized)}."
+    if recipe.calendar and way_of(problem.dataset, problem.case.validation) == "shuffle":
+        yield "The scores are for dates among those fitted. To score a forecast, set split=time."
 
 
 def _on_statuses(result: ProblemResult) -> Iterator[str]:
@@ -130,10 +152,12 @@ def _on_statuses(result: ProblemResult) -> Iterator[str]:
     if descends:
         longer = "Raise epochs, or use the next_lr of trials.csv."
         slower = "Use the next_lr of trials.csv, or lr=auto."
+    reasons = list(dict.fromkeys(result.cv.reasons.values())) or [""]
+    others = " (trials.csv has the other reasons)" if len(reasons) > 1 else ""
     advice = {
         Status.not_converged: f"ended not_converged. {longer}",
         Status.diverged: f"diverged. {slower}",
-        Status.failed: f"failed. {next(iter(result.cv.reasons.values()), '')}",
+        Status.failed: f"failed. {reasons[0]}{others}",
     }
     for status, words in advice.items():
         if counts[status]:

@@ -84,7 +84,7 @@ def _score(problem: Problem, number: int, batch: Batch, fold: Fold) -> FoldResul
         if fits.held_residuals is not None and _is_worth_keeping(problem, trials):
             result.residuals = fits.held_residuals
     if not np.isfinite(result.errors[np.less(status, Status.diverged.value)].sum()):
-        raise OverflowError("its predictions are NaN, or its errors overflow float64")
+        raise ArithmeticError("its predictions are NaN, or its errors overflow float64")
     return result
 
 

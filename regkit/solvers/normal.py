@@ -1,7 +1,8 @@
 """Least squares and ridge, solved directly: minimise ½‖a·w − z‖² + λ/2·‖w‖².
 
 `_by_svd` is the whole method for most fits. The rest serves raw powers that are too nearly
-dependent for it, as at a high degree or far from zero.
+dependent for it, as at a high degree or far from zero. The one model that the user gets is then
+refined to the last digit, by `PolynomialFamily.deliver`.
 """
 
 from collections.abc import Sequence

@@ -106,6 +106,8 @@ def _solve_each(
     for i, trial in enumerate(trials):
         answers = [solve(rows, trial) for rows in by_target]
         for target, answer in enumerate(answers):
+            if not isinstance(answer, RowSolution):
+                raise TypeError(f"solve must return a RowSolution, not a {type(answer).__name__}")
             if np.shape(answer.w) != terms.shape[1:]:
                 raise ValueError(f"w has the shape {np.shape(answer.w)}, not {terms.shape[1:]}")
             weights[:, i, target] = np.append(answer.intercept, answer.w)

@@ -164,7 +164,9 @@ def _features(
     is_between = (x > lows[: x.shape[1]]) & (x < highs[: x.shape[1]])
     n_curves = max(int(np.count_nonzero(is_between.any(axis=0) & varies)), 1)
     if knots is None:
-        plenty = int(np.clip(2 * np.sqrt(len(x)), FEWEST_AUTO_KNOTS, MOST_AUTO_KNOTS))
+        # A lone curve can afford to follow fast cycles, since no other competes for the rows.
+        plenty = 2 * np.sqrt(len(x)) if n_curves > 1 else len(x) / 2
+        plenty = int(np.clip(plenty, FEWEST_AUTO_KNOTS, MOST_AUTO_KNOTS))
         knots = min(plenty, max(TOTAL_AUTO_KNOTS // n_curves, FEWEST_SHARED_KNOTS))
     knots = min(knots, TOTAL_KNOTS // n_curves)
 

@@ -95,3 +95,10 @@ def test_only_cycles_that_the_dates_show_are_used(step, count, parts):
     table = pd.DataFrame({"t": pd.date_range("2000", periods=count, freq=step), "y": range(count)})
     features = regkit.sweep(table, "y", dates="calendar").problems[0].features
     assert {name.partition("=")[0] for name in features} == {"t", *(f"t ({p})" for p in parts)}
+
+
+def test_a_printed_equation_of_formulas_gives_the_models_predictions():
+    table = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, 3)), columns=["a", "b", "y"])
+    result = regkit.sweep(table, "y", features=["a-b", "a*b^2"], degree=2)
+    equation = result.problems[0].equations[0].removeprefix("y = ").replace("^", "**")
+    assert table.eval(equation).to_numpy() == pytest.approx(result.best.predict(table), abs=1e-4)

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,13 +10,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import yaml
-from helpers import QUICK, client, quick_run, runs_of
+from helpers import COMMAND, QUICK, client, quick_run, runs_of
 from numpy.testing import assert_allclose
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import HuberRegressor, LogisticRegression, Ridge
-from sklearn.model_selection import KFold, cross_val_predict
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -252,3 +253,33 @@ def test_no_way_of_naming_code_in_a_folder_gets_past_trust(refusal, own_module, 
     assert "--trust" in refusal("rerun", folder)
     assert "--trust" in refusal("predict", folder, written("x / 1"))
     assert "mine" not in sys.modules
+
+
+def test_a_class_in_the_working_folder_is_found_from_any_other(own_module):
+    written(TABLE)
+    Path("elsewhere").mkdir()
+    sweep = "dataset=rows.csv", "target=y", "solver=mine.Shrunk", "output_dir=sweep", *QUICK
+    subprocess.run([*COMMAND, *sweep], check=True)
+    for command in (["predict", "../sweep", "../rows.csv"], ["rerun", "../sweep"]):
+        subprocess.run([*COMMAND, *command, "--trust"], cwd="elsewhere", check=True)
+
+
+def test_a_model_that_could_not_be_loaded_again_is_not_stored(cli, own_module):
+    Path("mine.py").write_text(
+        OWN.replace("        self.w =", "        self.f = lambda: 0; self.w =")
+    )
+    code, _, error = cli("solver=mine.Shrunk", "output_dir=sweep", *QUICK)
+    assert (code, "<lambda>" in error, Path("sweep/model.json").exists()) == (1, True, False)
+
+
+def test_a_splitter_inside_an_estimator_gets_the_seed():
+    search = GridSearchCV(
+        KNeighborsRegressor(), {"n_neighbors": range(1, 20)}, cv=KFold(2, shuffle=True)
+    )
+    errors = {regkit.sweep(X, Y, solver=search).trials.val_mse[0] for _ in range(3)}
+    assert (len(errors), search.cv.random_state) == (1, None)
+
+
+def test_one_se_claims_no_simplicity_without_degrees_of_freedom():
+    result = regkit.sweep(X, Y, solver=Ridge(), Ridge__alpha=[1, 2], select="one_se")
+    assert "has the lowest validation error" in result.problems[0].finding

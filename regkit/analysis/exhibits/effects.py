@@ -44,11 +44,7 @@ def plan(result: ProblemResult) -> list[Analysis]:
 
 def _table(problem: Problem, model: Model, groups: int) -> dict[str, Any] | None:
     """Rows of `part` curve, rug and map, and one `listed` for each effect, drawn or not."""
-    rows = problem.training.rows()
-    if problem.everything:
-        test = problem.split.test
-        order = np.concatenate([problem.split.rows(rows.spans), test])
-        rows = Rows.at(problem.everything.observations, order)
+    rows = _fitted_rows(problem)
     x = rows.filled().sample(SAMPLED_ROWS).x
     if isinstance(model.fitted.core, Spline):
         effects = spline_effects(model)
@@ -64,6 +60,20 @@ def _table(problem: Problem, model: Model, groups: int) -> dict[str, Any] | None
         return None
     table = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
     return {str(name): own for name, own in table.items()} | {"target": fitted_targets(model)[0]}
+
+
+def without_bands(problem: Problem, model: Model) -> list[NamedEffect]:
+    """Of the first target. These need no further fit."""
+    x = _fitted_rows(problem).filled().sample(SAMPLED_ROWS).x
+    return partial_effects(model.recipe, x, _predictor(model.fitted), ())
+
+
+def _fitted_rows(problem: Problem) -> Rows:
+    rows = problem.training.rows()
+    if not problem.everything:
+        return rows
+    order = np.concatenate([problem.split.rows(rows.spans), problem.split.test])
+    return Rows.at(problem.everything.observations, order)
 
 
 def _predictor(fitted: FittedModel) -> Predictor:

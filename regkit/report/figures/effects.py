@@ -30,18 +30,19 @@ def effects(view: View) -> Plot | None:
     details = ["strongest first, each with the other features held fixed", view.summary.label]
     if rest:
         details.append(f"not drawn: {counted(rest, 'other effect')}")
-    columns = 2 if len(drawn) == 4 else 3 if len(drawn) < 10 else 4
-    figure, grid = style.panels(
-        len(drawn), _finding(listed, target), *details, columns=columns, height=2.7
-    )
-
     curves = table[table.part == "curve"]
     half = BAND * curves.get("standard_error", 0 * curves.value).fillna(0)
+    is_clear = len(curves) < len(table.value.dropna()) or (curves.value.abs() > half).any()
+    half = half.clip(upper=curves.value.abs().max())  # one vast band would flatten every curve
     low, high = (curves.value - half).min(), (curves.value + half).max()
+    reach = float(table.value.abs().max()) or 1.0  # of every map's colours
     margin = 0.04 * (high - low or 1)
+    finding = _finding(listed, target) if is_clear else f"No feature has a clear effect on {target}"
+    columns = 2 if len(drawn) == 4 else 3 if len(drawn) < 10 else 4
+    figure, grid = style.panels(len(drawn), finding, *details, columns=columns, height=2.7)
     for axes, (_, rows) in zip(grid, drawn, strict=True):
         if (rows.part == "map").any():
-            _map(figure, axes, rows[rows.part == "map"], rows[rows.part == "rug"])
+            _map(figure, axes, rows[rows.part == "map"], rows[rows.part == "rug"], reach)
             continue
         _curve(axes, rows[rows.part == "curve"], rows[rows.part == "rug"])
         # One scale for all, so that a weak effect looks weak.
@@ -90,9 +91,8 @@ def _curve(axes: Axes, curve: pd.DataFrame, rug: pd.DataFrame) -> None:
     _label(axes, "x", curve)
 
 
-def _map(figure: Plot, axes: Axes, cells: pd.DataFrame, rug: pd.DataFrame) -> None:
+def _map(figure: Plot, axes: Axes, cells: pd.DataFrame, rug: pd.DataFrame, reach: float) -> None:
     surface = cells.pivot_table("value", "y", "x")
-    reach = float(abs(cells.value).max()) or 1.0
     colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "shading": "nearest"}
     image = axes.pcolormesh(surface.columns, surface.index, surface.to_numpy(), **colours)
     axes.plot(rug.x, rug.y, ".", color=style.INK, ms=1.5, alpha=0.45)
