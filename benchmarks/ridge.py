@@ -18,7 +18,9 @@ SIZES = [(200, 1, 10), (5_000, 4, 5), (20_000, 8, 3), (300_000, 8, 3)]  # rows, 
 
 
 def ours(x, y, degrees):
-    return regkit.sweep(x, y, degree=degrees, lam=LAMS, split="blocks", test_size=0).trials.val_mse
+    return regkit.sweep(
+        x, y, degree=degrees, lam=LAMS, split="blocks", test_size=0, checks=False
+    ).trials.val_mse
 
 
 def expansions(x, degrees):

@@ -17,7 +17,7 @@ def pipeline(degree):
 
 
 def our_curve(x, y):
-    return regkit.sweep(x, y, degree=3, lam=1, split="blocks", test_size=0).exhibit(
+    return regkit.sweep(x, y, degree=3, lam=1, split="blocks", test_size=0, checks=False).exhibit(
         "learning_curve"
     )
 

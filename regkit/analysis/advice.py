@@ -29,7 +29,7 @@ AS_GOOD = 1.02  # a smaller change wins if its error is within this of a larger 
 def plan(result: ProblemResult) -> list[Analysis]:
     if (index := result.selected) is None or result.verdicts[index] not in ("underfit", "overfit"):
         return []
-    details, position, _ = result.refits[index]
+    details, position, _ = result.cv.refit_of(index)
     findings = details.findings[position] if details.findings else {}
     changes = _changes(result.trial, findings, result.verdicts[index] == "underfit")
     return [

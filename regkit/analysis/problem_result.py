@@ -81,7 +81,7 @@ class ProblemResult:
         """A trial's fit on all the training rows, if it can be had without fitting it again."""
         if index == self.selected and self.scored:
             return self.scored
-        trial, (details, position, _) = self.problem.trials[index], self.refits[index]
+        trial, (details, position, _) = self.problem.trials[index], self.cv.refit_of(index)
         return self.problem.family(trial).restore(
             details, position, trial, self.problem.shape.kinds
         )

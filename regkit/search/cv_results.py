@@ -83,6 +83,10 @@ class CVResults:
         if result.details:
             self.refits.append((result.trials, result.details))
 
+    def refit_of(self, trial: int) -> Refit:
+        trials, details = next(own for own in reversed(self.refits) if trial in own[0])
+        return Refit(details, trials.index(trial), int(self.status[trial, -1]))
+
     def refits_by_trial(self) -> dict[int, Refit]:
         """In the order of the trials."""
         statuses = self.status[:, -1].tolist()

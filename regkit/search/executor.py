@@ -47,6 +47,8 @@ def execute(
     problems: Sequence[Problem], jobs: Sequence[J], run: Run, keep: Callable[[J, Any], None]
 ) -> None:
     """Give `keep` each job with its outcome, in any order."""
+    if not jobs:
+        return
     with progress(sum(job.fits for job in jobs), "fit") as advance, single_threaded_blas():
 
         def finish(job: J, outcome: Any) -> None:

@@ -110,8 +110,12 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
 
     spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
     training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
-    with single_threaded_blas(), np.errstate(all="ignore"):
-        resolved = [each for t in trials for each in case.candidates.family(t).resolve(t, training)]
+    resolved = trials
+    if any(trial.lam == "auto" for trial in trials):
+        with single_threaded_blas(), np.errstate(all="ignore"):
+            resolved = [
+                own for t in trials for own in case.candidates.family(t).resolve(t, training)
+            ]
     problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
     _refuse_too_many_results(problem)
     return problem
@@ -160,8 +164,9 @@ def _explain_changes(asked: list[Trial], trials: list[Trial], shape: Shape) -> I
 
 def _refuse_too_many_results(problem: Problem) -> None:
     kinds, targets = problem.shape.kinds, len(problem.dataset.recipe.targets)
-    terms = sum(problem.family(trial).count_terms(trial, kinds) for trial in problem.trials)
-    if (count := targets * terms) > limits.COEFFICIENTS:
+    terms = (problem.family(trial).count_terms(trial, kinds) for trial in problem.trials)
+    could_pass = targets * len(problem.trials) * limits.TERMS > limits.COEFFICIENTS
+    if could_pass and (count := targets * sum(terms)) > limits.COEFFICIENTS:
         raise RegkitError(
             f"The trials have {count:,} coefficients in all; the limit is"
             f" {limits.COEFFICIENTS:,}. Sweep fewer values, or smaller models."

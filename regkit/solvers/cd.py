@@ -8,6 +8,7 @@ checks its answer against the optimality (KKT) conditions. With c = aᵀ(z − a
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -62,19 +63,21 @@ def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
     column wrongly left out is solved again.
     """
     n_rows, n_columns = a.shape
-    screens = a.size > SCREEN_FROM and n_columns > 2 * n_rows
+    if a.size <= SCREEN_FROM or n_columns <= 2 * n_rows:
+        by_column = np.ascontiguousarray(a.T)
+        path = FOLLOW_PATH(by_column, z, tau, gamma, np.zeros(n_columns))
+        return path, (z - path @ by_column) @ a - gamma[:, None] * path
+
     path, correlations = np.zeros((len(tau), n_columns)), np.zeros((len(tau), n_columns))
     w, correlation = np.zeros(n_columns), z @ a  # where the next λ starts from
     must_include = np.zeros(n_columns, dtype=bool)
     done = 0
     while done < len(tau):
         # 1. Solve on the working set.
-        lams, working = slice(done, len(tau)), np.arange(n_columns)
-        if screens:
-            lams = slice(done, done + LAMS_PER_SCREENING)
-            likeliest = _largest(abs(correlation), FEWEST_CANDIDATES + 2 * np.count_nonzero(w))
-            working = np.union1d(likeliest, np.flatnonzero(must_include | (w != 0)))
-        by_column = np.ascontiguousarray(a[:, working].T if screens else a.T)
+        lams = slice(done, done + LAMS_PER_SCREENING)
+        likeliest = _largest(abs(correlation), FEWEST_CANDIDATES + 2 * np.count_nonzero(w))
+        working = np.union1d(likeliest, np.flatnonzero(must_include | (w != 0)))
+        by_column = np.ascontiguousarray(a[:, working].T)
         found = FOLLOW_PATH(by_column, z, tau[lams], gamma[lams], w[working])
         path[lams] = 0
         path[lams, working] = found
@@ -117,13 +120,21 @@ def _meets_kkt(a: Array, z: Array, path: Array, correlation: Array, tau: Array) 
     return met
 
 
+@lru_cache(maxsize=64)
+def _direction(length: int) -> Array:
+    """Irregular, and the same every time."""
+    return np.asarray(np.sin(1.0 + np.arange(length) ** 2))
+
+
 def _distinct_columns(a: Array) -> Array:
     """The first of each set of columns that are equal but for their sign and for rounding."""
     # Equal columns have equal projections on any direction, so sorting brings them together.
-    direction = np.sin(1.0 + np.arange(len(a)) ** 2)  # irregular, and the same every time
-    projections, norms = abs(direction @ a), column_norms(a)
-    order = np.argsort(projections)
-    is_close = np.diff(projections[order]) <= SAME_COLUMN * len(a) ** 0.5 * norms[order[1:]]
+    projections, norms = abs(_direction(len(a)) @ a), column_norms(a)
+    order = projections.argsort()
+    is_close = (
+        projections[order[1:]] - projections[order[:-1]]
+        <= SAME_COLUMN * len(a) ** 0.5 * norms[order[1:]]
+    )
     if not is_close.any():
         return np.arange(a.shape[1])
 

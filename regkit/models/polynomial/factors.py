@@ -38,7 +38,7 @@ def segments_of(training: TrainingSet, centred: bool) -> Segments:
     """The training rows, reduced in pieces from which any fold's factor can be merged."""
 
     def make() -> Segments:
-        basis = Basis.around(training.rows(), top_degree(training.trials), centred)
+        basis = Basis.around(training.rows(), training_degree(training), centred)
         return Segments.of(training.rows(), training.spans, basis, training.n_jobs)
 
     return training.shared(("segments", centred), make)
@@ -58,12 +58,17 @@ def top_degree(trials: Sequence[Trial]) -> int:
     return int(max(1, *[trial.parameters.get("degree", 1) for trial in trials]))
 
 
+def training_degree(training: TrainingSet) -> int:
+    return training.shared("top degree", lambda: top_degree(training.trials))
+
+
 def _fitted_factor(fold: Fold, centred: bool) -> Factor:
     """Merged from the shared segments, unless the fold needs a basis centred on its own rows."""
 
     def make() -> Factor:
         training = fold.training
-        degree = top_degree(fold.trials)
+        is_for_all = fold.trials is training.trials
+        degree = training_degree(training) if is_for_all else top_degree(fold.trials)
         if _can_share(fold):
             factor = segments_of(training, centred).factor(fold.rows, degree)
             is_all_rows = fold.rows.spans == training.spans[0]

@@ -26,6 +26,7 @@ from regkit.models.polynomial.factors import (
     held_factor,
     segments_of,
     top_degree,
+    training_degree,
 )
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.refinement import forms_of, refine
@@ -225,7 +226,7 @@ class PolynomialFamily(ModelFamily):
         return self.solver.cost(shape.rows, self.count_terms(trials[0], shape.kinds), trials)
 
     def setup_cost(self, training: TrainingSet, shape: Shape) -> float:
-        terms = count_terms(shape.kinds, top_degree(training.trials))
+        terms = count_terms(shape.kinds, training_degree(training))
         reduced = shape.rows if training.data.has_gaps else min(4 * terms, shape.rows)
         return 1e-10 * reduced * terms**2
 
