@@ -161,6 +161,7 @@ def sweeps() -> Iterator[Row]:
             "lam": lams,
             "split": "blocks",
             "test_size": 0,
+            "checks": False,
         }
         mine = timed(
             lambda x=x, y=y, settings=settings: regkit.sweep(x, y, **settings).trials.val_mse

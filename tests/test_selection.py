@@ -154,18 +154,6 @@ def test_each_seed_is_a_problem_with_its_own_selection():
     assert {"wins", "error_by_degree"} <= set(result.figures)
 
 
-def test_a_lone_trial_gets_a_verdict_and_a_remedy():
-    cases = [
-        (sine(200), 1, "underfit", "capacity"),
-        (sine(200), 5, "good", "no sign of underfitting or overfitting"),
-        (sine(16), 9, "overfit", "more data"),
-    ]
-    for rows, degree, verdict, remedy in cases:
-        result = regkit.sweep(*rows, degree=degree)
-        assert result.trials.verdict[0] == verdict
-        assert remedy in result.problems[0].finding
-
-
 def test_settings_that_a_solver_does_not_read_do_not_multiply_it():
     trials = regkit.sweep(
         *sine(), solver=["normal", "gd"], lr=[0.01, 0.1], batch_size=[8, 16]

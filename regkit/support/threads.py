@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,7 +12,6 @@ from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 U = TypeVar("U")
-SHARED_POOLS = ["pthreads", "windows"]
 
 
 class _SharedLimit:
@@ -26,7 +25,7 @@ class _SharedLimit:
     def acquire(self, controller: Any) -> None:
         with self._lock:
             if controller not in self._limiters:
-                shared = controller.select(threading_layer=SHARED_POOLS)
+                shared = controller.select(threading_layer=["pthreads", "windows"])
                 self._limiters[controller] = shared.limit(limits=1)
             self._holders += 1
 
@@ -50,16 +49,10 @@ def single_threaded_blas() -> Iterator[None]:
     controller = _controller("scipy.linalg" in sys.modules)
     _shared_limit.acquire(controller)
     try:
-        with controller.limit(limits=1) if _has_thread_limits(controller) else nullcontext():
+        with controller.limit(limits=1):  # other builds have a limit for each thread
             yield
     finally:
         _shared_limit.release()
-
-
-@cache
-def _has_thread_limits(controller: Any) -> bool:
-    """Other builds than OpenBLAS with its own pool have a limit for each thread."""
-    return len(controller.select(threading_layer=SHARED_POOLS)) < len(controller)
 
 
 @cache
