@@ -27,7 +27,7 @@ from regkit.linalg.rows import Rows
 from regkit.models.delivered import Model
 from regkit.models.neighbors import Neighborhood
 from regkit.models.polynomial.fitted import Polynomial
-from regkit.models.prediction import later_values, predict_table
+from regkit.models.prediction import Predictions, later_values, predict_table
 from regkit.models.trials import Candidates, candidates_of
 from regkit.search.grid import Case
 from regkit.search.problem import make_problem
@@ -143,19 +143,7 @@ class Regressor(
         -------
         (rows,) or (rows, targets), as y was.
         """
-        model = self._fitted()
-        if model.fitted.status == "diverged":
-            raise RegkitError(f"The fit diverged.{_advice(model)}")
-        predicted = predict_table(model, frames.as_trained(self._table(X), model.recipe))
-        for warning in predicted.warnings:
-            warnings.warn(warning, stacklevel=2)
-        if self.missing is None and predicted.filled:
-            warnings.warn(
-                f"Predicted {counted(predicted.filled, 'row')} with gaps at the features' training"
-                " means. Set missing='drop' to get NaN there, or 'median' to fit such rows too.",
-                stacklevel=2,
-            )
-        return self._shaped(predicted.values)
+        return self._shaped(self._predictions(X).values)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R², over the rows that have a target and a prediction.
@@ -172,14 +160,17 @@ class Regressor(
     def predict_interval(self, X: Any, level: float = 0.9) -> tuple[Array, Array]:
         """Conformal lower and upper bounds, from a model that a sweep selected.
 
+        They are wider where the noise is larger, and for a row unlike the training rows.
+
         Parameters
         ----------
         X : array or data frame
         level
             The share of new rows that the interval should cover.
         """
-        half_width, centre = self._shaped(self._fitted().half_width(level)), self.predict(X)
-        return centre - half_width, centre + half_width
+        predicted = self._predictions(X)
+        lower, upper = self._fitted().interval(predicted.x, predicted.values, level)
+        return self._shaped(lower), self._shaped(upper)
 
     @property
     def coef_(self) -> Array:
@@ -283,6 +274,21 @@ class Regressor(
         if "_model" not in vars(self):
             raise NotFittedError("This Regressor is not fitted yet. Call fit first.")
         return self._model
+
+    def _predictions(self, X: Any) -> Predictions:
+        model = self._fitted()
+        if model.fitted.status == "diverged":
+            raise RegkitError(f"The fit diverged.{_advice(model)}")
+        predicted = predict_table(model, frames.as_trained(self._table(X), model.recipe))
+        for warning in predicted.warnings:
+            warnings.warn(warning, stacklevel=3)
+        if self.missing is None and predicted.filled:
+            warnings.warn(
+                f"Predicted {counted(predicted.filled, 'row')} with gaps at the features' training"
+                " means. Set missing='drop' to get NaN there, or 'median' to fit such rows too.",
+                stacklevel=3,
+            )
+        return predicted
 
     def _polynomial(self) -> Polynomial:
         if not isinstance(fitted := self._fitted().fitted.core, Polynomial):

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regkit.analysis.calibration import with_intervals
 from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
 from regkit.linalg.rows import Rows, block_size
 from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel, predict
 from regkit.models.delivered import Model
 from regkit.models.folds import TrainingSet
-from regkit.models.intervals import Residuals
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array, r_squared, variance, weighted_squares
 
@@ -23,6 +23,11 @@ MOST_RESIDUAL_JOBS = 10
 class Evaluation(NamedTuple):
     fitted: FittedModel
     test: dict[str, Array]
+
+
+class _OutOfFold(NamedTuple):
+    residuals: list[Array]  # fold after fold
+    signed: bool  # otherwise only their sizes are known
 
 
 def plan_evaluation(result: ProblemResult) -> list[Analysis]:
@@ -70,9 +75,10 @@ def with_delivery(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResu
     if failure := next((each for each in outcomes if isinstance(each, Failure)), None):
         return replace(result, failures=[f"The selected trial failed afterwards: {failure.reason}"])
     model, *residuals = outcomes
-    residuals = residuals or _known_residuals(result) or []
-    if residuals:
-        model = replace(model, residuals=Residuals.of(np.concatenate(residuals)))
+    known = _OutOfFold(residuals, signed=True) if residuals else _known_residuals(result)
+    if known and result.scored:
+        pooled = np.concatenate(known.residuals)
+        model = with_intervals(model, result.problem, result.scored, pooled, known.signed)
     return replace(result, model=model)
 
 
@@ -138,15 +144,16 @@ def _held_residuals(problem: Problem, index: int, folds: list[int]) -> Array:
     return np.concatenate(parts)
 
 
-def _known_residuals(result: ProblemResult) -> list[Array] | None:
+def _known_residuals(result: ProblemResult) -> _OutOfFold | None:
     """The selected trial's out-of-fold residuals, or their sizes, if they need no more fits."""
     problem, index = result.problem, result.selected
     if index is None or not problem.n_folds:
         return None
     if len(kept := result.cv.residuals.get(index, {})) == problem.n_folds:
-        return [kept[fold] for fold in range(problem.n_folds)]
+        return _OutOfFold([kept[fold] for fold in range(problem.n_folds)], signed=True)
     held = [problem.training.rows(fold.held) for fold in problem.split.folds]
     if any(len(rows) > 1 for rows in held):
         return None
     # Each fold's error is one row's squared residual.
-    return [np.sqrt(result.cv.errors[index, :-1] / [[rows.weight] for rows in held])]
+    sizes = np.sqrt(result.cv.errors[index, :-1] / [[rows.weight] for rows in held])
+    return _OutOfFold([sizes], signed=False)

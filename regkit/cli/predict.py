@@ -33,15 +33,17 @@ def predict(
 ) -> None:
     model = read_model(find_model(place, problem), trust)
     recipe = model.recipe
-    half_widths = None if level is None else model.half_width(level)
+    if level is not None:
+        model.quantile(level)  # refuse a bad level before reading a large file
     table = read_table(file, Reading.for_predicting(file.name, section_of(Source, reading), recipe))
     predicted = predict_table(model, table)
+    bounds = None if level is None else model.interval(predicted.x, predicted.values, level)
     columns = {}
     for t, (target, values) in enumerate(zip(recipe.targets, predicted.values.T, strict=True)):
         columns[target] = values
-        if half_widths is not None:
-            columns[f"{target}_lower"] = values - half_widths[t]
-            columns[f"{target}_upper"] = values + half_widths[t]
+        if bounds is not None:
+            columns[f"{target}_lower"] = bounds[0][:, t]
+            columns[f"{target}_upper"] = bounds[1][:, t]
     for remark in (*table.notes, *predicted.warnings, *remarks(model, table, predicted)):
         print(f"note: {remark}", file=sys.stderr)
     dates = {name: table.labels(name) for name in [date_column(recipe, table)] if name}

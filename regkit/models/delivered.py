@@ -11,7 +11,7 @@ from regkit.data.recipe import Recipe
 from regkit.linalg.rows import Rows, block_size
 from regkit.models.base import FittedModel, predict
 from regkit.models.folds import Fold
-from regkit.models.intervals import Residuals
+from regkit.models.intervals import Residuals, Scale
 from regkit.support.arrays import Array, r_squared, variance, weighted_squares
 
 
@@ -29,8 +29,9 @@ class Model:
         On the fitted rows, with the targets on the last axis.
     ranges
         (2, features): the least and the greatest fitted values.
-    residuals
-        The out-of-fold residuals behind its intervals, if a sweep selected it.
+    residuals, scale
+        What its intervals are made of, if a sweep selected it. A model of format 1 has no scale,
+        and so one width for all rows.
     """
 
     trial: Trial
@@ -43,6 +44,7 @@ class Model:
     statistics: dict[str, Array] | None = None
     ranges: Array | None = None
     residuals: Residuals | None = None
+    scale: Scale | None = None
 
     @classmethod
     def of(
@@ -64,8 +66,17 @@ class Model:
             predictions[known] = predict(self.fitted, x[known], kinds, targets)
         return predictions
 
-    def half_width(self, level: float) -> Array:
-        return (self.residuals or Residuals.of(np.zeros((0, 1)))).half_width(level)
+    def quantile(self, level: float) -> Array:
+        """For each target, the half-width at a scale of 1. Refuses a level that it cannot give."""
+        return (self.residuals or Residuals.of(np.zeros((0, 1)))).quantile(level)
+
+    def interval(self, x: Array, predictions: Array, level: float) -> tuple[Array, Array]:
+        """The lower and upper bounds around `predict(x)`, each (rows, targets)."""
+        half_width = self.quantile(level)
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self.scale:
+                half_width = half_width * self.scale.at(x, predictions, self.recipe.kinds)
+            return predictions - half_width, predictions + half_width
 
     def with_statistics(self, rows: Rows) -> "Model":
         """Measured on its fitted rows, except for what the fitted model knows more exactly."""

@@ -18,7 +18,9 @@ from regkit.data.table import Notation
 from regkit.errors import RegkitError
 from regkit.models.base import FittedModel
 from regkit.models.delivered import Model
-from regkit.models.intervals import Residuals
+from regkit.models.intervals import Residuals, Scale
+from regkit.models.leverage import Leverage
+from regkit.models.noise import Noise
 from regkit.models.neighbors import Neighborhood
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.spline import Spline
@@ -61,7 +63,8 @@ def to_json(model: Model) -> Saved:
         "fill": as_plain_data(model.fill),
         "ranges": as_plain_data(model.ranges),
         "statistics": {name: as_plain_data(a) for name, a in (model.statistics or {}).items()},
-        "residuals": residuals and {name: as_plain_data(a) for name, a in vars(residuals).items()},
+        "residuals": residuals and _plain_fields(residuals),
+        "scale": model.scale and _scale_to_json(model.scale),
     }
 
 
@@ -92,7 +95,25 @@ def from_json(saved: Saved, source: str, trust: bool = False) -> Model:
         {name: np.array(value, dtype=float) for name, value in saved["statistics"].items()},
         array(saved["ranges"]),
         Residuals(**residuals) if residuals else None,
+        _scale_from_json(saved["scale"]) if saved.get("scale") else None,
     )
+
+
+def _plain_fields(arrays: Residuals | Noise | Leverage) -> Saved:
+    return {name: as_plain_data(array) for name, array in vars(arrays).items()}
+
+
+def _scale_to_json(scale: Scale) -> Saved:
+    noises = [_plain_fields(noise) for noise in scale.noises]
+    return {"noises": noises, "leverage": _plain_fields(scale.leverage)}
+
+
+def _scale_from_json(saved: Saved) -> Scale:
+    def arrays(fields: Saved) -> dict[str, Array]:
+        return {name: np.array(value, dtype=float) for name, value in fields.items()}
+
+    noises = [Noise(**arrays(noise)) for noise in saved["noises"]]
+    return Scale(noises, Leverage(**arrays(saved["leverage"])))
 
 
 def _fitted(saved: Saved, recipe: Recipe, trial: Trial, source: str, trust: bool) -> FittedModel:

@@ -1,0 +1,71 @@
+"""From the selected trial's out-of-fold residuals to the intervals of the delivered model."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from regkit.linalg.rows import Rows
+from regkit.models.base import FittedModel, predict
+from regkit.models.delivered import Model
+from regkit.models.intervals import MOST_RESIDUALS, calibrate
+from regkit.models.leverage import Leverage
+from regkit.models.polynomial.fitted import Polynomial
+from regkit.search.problem import Problem
+from regkit.support.arrays import Array
+from regkit.support.threads import single_threaded_blas
+
+# Wide data gets fewer rows, though still enough to know a 90% interval's coverage to ±1%.
+MOST_CELLS, FEWEST_SAMPLED = 2_000_000, 1_000
+
+
+def with_intervals(
+    model: Model, problem: Problem, scored: FittedModel, residuals: Array, signed: bool
+) -> Model:
+    """
+    Parameters
+    ----------
+    scored
+        The selected trial's fit on the training rows.
+    residuals
+        (held rows, targets): y − prediction, fold after fold. Only their sizes unless `signed`.
+    """
+    held = np.concatenate([problem.training.rows(fold.held).index for fold in problem.split.folds])
+    # A row that several folds held counts once: its copies would vouch for each other.
+    held, first = np.unique(held, return_index=True)
+    most = min(max(MOST_CELLS // len(model.recipe.kinds), FEWEST_SAMPLED), MOST_RESIDUALS)
+    sample = _sample(len(held), most, model.seed)
+    held, residuals = held[sample], residuals[first[sample]]
+
+    # Under refit the model knows the test rows' levels too, so it has other columns.
+    dataset, kinds = problem.everything or problem.dataset, model.recipe.kinds
+    data = dataset.observations
+    fitted = Rows.at(data, dataset.usable) if problem.everything else problem.training.rows()
+    x, y, _ = replace(Rows.at(data, held), fill=model.fill).take()
+    fitted_x = replace(fitted, fill=model.fill).take(_sample(len(fitted), most, model.seed)).x
+    degree = model.trial.degree if isinstance(scored.core, Polynomial) else 1
+    assert model.ranges is not None
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        predictions = y - residuals if signed else _left_out(scored, problem, held, residuals)
+        leverage = Leverage.of(fitted_x, len(fitted), model.ranges, kinds, degree)
+        scores, scale = calibrate(x, predictions, residuals, leverage, kinds)
+    return replace(model, residuals=scores, scale=scale)
+
+
+def _sample(count: int, most: int, seed: int) -> Array:
+    """Positions, in order. They are random because even steps could fall in with a season."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+
+
+def _left_out(scored: FittedModel, problem: Problem, held: Array, sizes: Array) -> Array:
+    """The predictions of leave-one-out, from its residuals' sizes.
+
+    A polynomial's residual keeps its sign when the row is left out: r = e / (1 − h). Other models
+    may pass through the row, so their predictions are given as 0, and the noise cannot use them.
+    """
+    if not isinstance(scored.core, Polynomial):
+        return np.zeros_like(sizes)
+    fill = problem.training.rows().filled().fill
+    x, y, _ = replace(Rows.at(problem.training.data, held), fill=fill).take()
+    return np.asarray(y - np.copysign(sizes, y - predict(scored, x, problem.shape.kinds, y.shape[1])))
