@@ -68,4 +68,6 @@ def _left_out(scored: FittedModel, problem: Problem, held: Array, sizes: Array) 
         return np.zeros_like(sizes)
     fill = problem.training.rows().filled().fill
     x, y, _ = replace(Rows.at(problem.training.data, held), fill=fill).take()
-    return np.asarray(y - np.copysign(sizes, y - predict(scored, x, problem.shape.kinds, y.shape[1])))
+    return np.asarray(
+        y - np.copysign(sizes, y - predict(scored, x, problem.shape.kinds, y.shape[1]))
+    )

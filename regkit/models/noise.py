@@ -1,6 +1,9 @@
 """How the size of the residuals varies from row to row.
 
-    log E|r| = b + Σⱼ wⱼ·rampⱼ(inputs)
+    log E|r|³ = b + Σⱼ wⱼ·rampⱼ(inputs)
+
+The noise is the cube root of E|r|³. It follows the residuals' tail, where an interval ends, better
+than E|r| does when their shape varies too, as it does under a model that misses a pattern.
 
 A ramp rises from 0 to 1 between two quantiles of one input, so each input's effect is piecewise
 linear, and flat beyond the rows that were seen. A level's indicator is a ramp from 0 to 1.
@@ -20,10 +23,12 @@ MOST_RAMPS = 10  # for a number
 MOST_LEVELS, FEWEST_ROWS_OF_LEVEL = 50, 10  # other levels share the first one's noise
 MOST_CANDIDATES, MOST_INPUTS = 32, 8  # these bound the time and the storage
 FALSE_ALARMS = 0.01  # how often even noise should get an input
-# In units of a typical residual. Without them, one outlier or a run of zeros would set the scale.
-SMALLEST_SIZE, LARGEST_SIZE = 1e-3, 5.0
+POWER = 3
+NOISE_RANGE = 1e3  # either side of a typical residual: a run of zeros has no logarithm
+LARGEST_RATIO = 25.0  # of |r|³ to its fitted value, so that one outlier does not set the scale
 PENALTY = 2.0  # on each ramp's rise in the log, in rows' worth of evidence
-MOST_STEPS, TOLERANCE = 30, 0.01  # a width need not be known to better than 1%
+LONGEST_STEP = 2.0  # in the log; Fisher scoring overshoots from far below
+MOST_STEPS, TOLERANCE = 50, 0.01  # a width need not be known to better than 1%
 
 
 class Ramps(NamedTuple):
@@ -57,7 +62,7 @@ class Noise:
     def at(self, x: Array, predictions: Array) -> Array:
         ramps = Ramps(self.columns.astype(int), self.lows, self.highs)
         log = ramps.at(np.column_stack([x, predictions])) @ self.weights + self.intercept
-        return np.asarray(np.exp(np.clip(log, *self.bounds)))
+        return np.asarray(np.exp(np.clip(log, *self.bounds) / POWER))
 
 
 def fit_noise(x: Array, predictions: Array, sizes: Array, kinds: Kinds) -> tuple[Noise, Array]:
@@ -72,8 +77,8 @@ def fit_noise(x: Array, predictions: Array, sizes: Array, kinds: Kinds) -> tuple
     typical = np.quantile(sizes, 0.6) or sizes.mean()
     if len(x) < FEWEST_ROWS or not 0 < typical < np.inf:
         return even
-    sizes, inputs = np.maximum(sizes / typical, SMALLEST_SIZE), np.column_stack([x, predictions])
-    ramps = _NO_RAMPS
+    sizes = np.clip(sizes / typical, 1 / NOISE_RANGE, NOISE_RANGE) ** POWER
+    inputs, ramps = np.column_stack([x, predictions]), _NO_RAMPS
     fit = _gamma_regression(ramps.at(inputs), sizes, np.zeros(len(x)))
 
     candidates = _candidates(inputs, kinds)
@@ -94,7 +99,7 @@ def fit_noise(x: Array, predictions: Array, sizes: Array, kinds: Kinds) -> tuple
         return even
     bounds = np.array([fit.log.min(), fit.log.max()])
     noise = Noise(*ramps, fit.weights, fit.intercept, bounds)
-    return noise, np.exp(np.clip(fit.left_out, *bounds))
+    return noise, np.exp(np.clip(fit.left_out, *bounds) / POWER)
 
 
 def _candidates(inputs: Array, kinds: Kinds) -> list[Ramps]:
@@ -146,16 +151,18 @@ def _gamma_regression(design: Array, sizes: Array, log: Array) -> _Fit:
     """A ridge gamma regression with a log link, by Fisher scoring from the fitted values `log`.
 
     Each step is a ridge regression of z = η + size/exp(η) − 1. The rows' weights are all 1 in this
-    family, so one solve serves every step, and leaving row i out moves ηᵢ by −hᵢ/(1 − hᵢ)·(zᵢ − ηᵢ).
+    family, so one solve serves every step, and leaving a row out moves its η by −h/(1 − h)·(z − η).
     """
     means = design.mean(axis=0)
     centred = design - means
     solver = np.linalg.inv(centred.T @ centred + PENALTY * np.eye(len(means))) @ centred.T
     for _ in range(MOST_STEPS):
-        z = log + np.minimum(sizes / np.exp(log), LARGEST_SIZE) - 1
-        weights, previous = solver @ z, log
-        log = z.mean() + centred @ weights
-        if abs(log - previous).max() < TOLERANCE:
+        z = log + np.minimum(sizes / np.exp(log), LARGEST_RATIO) - 1
+        weights = solver @ z
+        step = z.mean() + centred @ weights - log
+        length = abs(step).max()
+        log = log + step / max(length / LONGEST_STEP, 1)
+        if length < TOLERANCE:
             break
     leverage = 1 / len(sizes) + np.einsum("ij,ji->i", centred, solver)
     left_out = log - leverage / (1 - leverage) * (z - log)

@@ -20,8 +20,8 @@ from regkit.models.base import FittedModel
 from regkit.models.delivered import Model
 from regkit.models.intervals import Residuals, Scale
 from regkit.models.leverage import Leverage
-from regkit.models.noise import Noise
 from regkit.models.neighbors import Neighborhood
+from regkit.models.noise import Noise
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.spline import Spline
 from regkit.models.transformed import Retransformed
