@@ -163,3 +163,13 @@ def test_a_model_of_format_1_keeps_its_one_width():
     _, upper = model.interval(x, np.zeros((2, 1)), 0.8)
     sizes = saved["residuals"]["sizes"]
     assert_allclose(upper, [sizes[int(np.ceil(0.8 * (len(sizes) + 1))) - 1]] * 2)
+
+
+def test_an_outlier_does_not_hide_uneven_noise():
+    rng = np.random.default_rng(0)
+    x = rng.random((1000, 1))
+    sizes = 5 ** x[:, 0] * abs(rng.normal(size=1000))
+    sizes[x.argmin()] = 500
+    noise, _ = fit_noise(x, np.zeros(1000), sizes, Kinds(1))
+    low, high = noise.at(np.array([[0.1], [0.9]]), np.zeros(2))
+    assert high > 2 * low
