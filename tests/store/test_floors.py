@@ -52,6 +52,9 @@ def test_a_tracked_sweep_predicts_and_reruns_on_the_floors(on_floors, monkeypatc
     expected = regkit.run(*SWEEP, "plots=false", "tracking_uri=none").best.predict(table)
     np.testing.assert_allclose(predicted, expected, rtol=1e-7)
     assert "Reproduced 8 trials" in command("rerun", "sweep")
+    rivals = "dataset=houses.csv", "target=price", "solver=forest", "tracking_uri=none"
+    command(*rivals, "plots=false", "output_dir=forest")
+    assert len(command("predict", "forest", "houses.csv").splitlines()) == 61
     command("resume", "sweep")  # through MLflow's client
     code, _, error = on_floors("-c", READ_BACK)
     assert code == 0, error
