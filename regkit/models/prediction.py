@@ -66,8 +66,8 @@ def remarks(model: Model, table: Table, predicted: Predictions) -> Iterator[str]
         if count := int(np.count_nonzero(outside.any(axis=1))):
             yield (
                 f"Outside the training range of {listing(features[outside.any(axis=0)], 4)}:"
-                f" {counted(count, 'row')}. Predictions there are extrapolations, and a"
-                " polynomial's can be wild."
+                f" {counted(count, 'row')}. Predictions there are extrapolations: a polynomial"
+                " can go wild, and other models flat."
             )
 
 
