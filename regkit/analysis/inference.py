@@ -1,6 +1,111 @@
+"""How sure the coefficients are: intervals for least squares, and resampling for the lasso."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.refits import fit_on, sample, with_share_of_lam
+from regkit.linalg.rows import Rows, block_size
+from regkit.models.delivered import Model
+from regkit.models.folds import TrainingSet
+from regkit.models.polynomial.factors import design_of
+from regkit.models.polynomial.robust import clustered_errors, hc3_errors
+from regkit.models.transformed import FORWARD
+from regkit.search.problem import Problem
+from regkit.solvers.penalty import strengths
+from regkit.support import student
+from regkit.support.arrays import Array
+from regkit.support.threads import single_threaded_blas
+
+INTERVAL_COLUMNS = ("lower", "upper", "p_value")
+ALPHA = 0.05
+MOST_RESAMPLES, FEWEST_RESAMPLES = 50, 10
+MOST_RESAMPLED_ROWS = 2_000
+RESAMPLING_SECONDS, SECONDS_FOR_ONE_FEATURE = 0.4, 0.03  # estimated, so that results repeat
+SECONDS_PER_FIT = 0.002  # of any size
+
+
+def intervals(result: ProblemResult) -> dict[str, Array]:
+    """The delivered model's `lower`, `upper` and `p_value`, (terms, targets), if least squares."""
+    model = result.model
+    if model is None or "standard_errors" not in (table := model.fitted.coefficient_table()):
+        return {}
+    coefficients, errors = table["coefficients"], table["standard_errors"]
+    if np.isnan(errors).all():  # the rows do not settle the coefficients, or leave no residual
+        return dict.fromkeys(INTERVAL_COLUMNS, errors)
+    problem, dataset = result.problem, result.problem.everything
+    rows = Rows.at(dataset.observations, dataset.usable) if dataset else problem.training.rows()
+    dof = rows.sample_size - model.fitted.dof
+    if problem.case.validation.errors == "robust":
+        with single_threaded_blas():
+            errors, dof = _robust_errors(problem, model, rows, dof)
+    errors = np.where(errors > 0, errors, np.nan)  # a constant term is not estimated at all
+    margin = student.critical_value(ALPHA, dof) * errors
+    p_values = [student.p_value(t, dof) for t in (coefficients / errors).ravel().tolist()]
+    return {
+        "lower": coefficients - margin,
+        "upper": coefficients + margin,
+        "p_value": np.reshape(p_values, errors.shape),
+    }
+
+
+def _robust_errors(problem: Problem, model: Model, rows: Rows, dof: float) -> tuple[Array, float]:
+    """With their degrees of freedom, which under `groups` are one fewer than the groups."""
+    trial, core = model.trial, model.fitted.core
+    fold = problem.fold(problem.refit, [trial])
+    if problem.everything:
+        fold = TrainingSet.of(rows, [trial], model.seed).fold()
+    design, blocks = design_of(fold, trial), fold.rows.blocks(8 * block_size(len(rows.data.kinds)))
+    forward = FORWARD.get(trial.target_transform, np.asarray)
+    residuals = np.concatenate([forward(y) - core.predict(x) for x, y, _ in blocks])
+    if problem.dataset.groups is None:
+        return hc3_errors(design, residuals), dof
+    groups = problem.dataset.groups[rows.index]
+    if (count := len(np.unique(groups))) == 1:
+        return np.full((design.n_terms, residuals.shape[1]), np.nan), dof
+    return clustered_errors(design, residuals, groups), count - 1
 
 
 def plan_stability(result: ProblemResult) -> list[Analysis]:
-    return []
+    problem, index = result.problem, result.selected
+    if index is None or result.model is None or not problem.case.validation.checks:
+        return []
+    trial = result.trial
+    if not (trial.parameters.get("degree") and trial.parameters.get("lam") and strengths(trial)[0]):
+        return []
+    family, shape = problem.family(trial), problem.shape
+    rows = min(shape.rows // 2, MOST_RESAMPLED_ROWS)
+    factoring = 1e-10 * rows * family.count_terms(trial, shape.kinds) ** 2
+    seconds = SECONDS_PER_FIT + factoring + family.cost([trial], shape._replace(rows=rows))
+    if rows < 2 or FEWEST_RESAMPLES * seconds > 2 * RESAMPLING_SECONDS:
+        return []
+    budget = RESAMPLING_SECONDS if len(shape.kinds) > 1 else SECONDS_FOR_ONE_FEATURE
+    count = int(np.clip(budget / seconds, FEWEST_RESAMPLES, MOST_RESAMPLES))
+    return [result.analysis(partial(_stability, index=index, resamples=count), [index], 0)]
+
+
+def _stability(problem: Problem, index: int, resamples: int) -> dict[str, Any]:
+    """Stability selection: the share of random halves of the training rows that keep each term."""
+    trial, recipe, rows = problem.trials[index], problem.dataset.recipe, problem.training.rows()
+    random, groups = np.random.default_rng([problem.training.seed, 4]), problem.dataset.groups
+    units = np.arange(len(rows))  # what is drawn: rows, or whole groups
+    if groups is not None:
+        units = np.unique(groups[rows.index], return_inverse=True)[1]
+    count, total_weight, kept = int(units.max()) + 1, rows.weight, []
+    for number in range(resamples):
+        half = rows.index[(random.permutation(count) < max(count // 2, 1))[units]]
+        half = sample(half, MOST_RESAMPLED_ROWS, number)
+        share = Rows.at(rows.data, half).weight / total_weight
+        fitted, _ = fit_on(problem, with_share_of_lam(trial, share), half)
+        kept.append(fitted.coefficient_table()["weights"][1:] != 0)
+    shares = np.mean(kept, axis=0)  # (terms, targets)
+    terms = problem.family(trial).term_names(trial, recipe.kinds, recipe.features)[-len(shares) :]
+    return {
+        "target": np.repeat(recipe.targets, len(terms)),
+        "term": terms * len(recipe.targets),
+        "share_kept": shares.T.ravel(),
+        "resamples": resamples,
+    }

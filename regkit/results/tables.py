@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from regkit.analysis.inference import INTERVAL_COLUMNS, intervals
 from regkit.analysis.problem_result import ProblemResult
 from regkit.config.trial import Trial
 from regkit.data.recipe import Recipe
@@ -74,6 +75,7 @@ def _coefficients(number: int, result: ProblemResult, codes: dict[str, int]) -> 
             "weight": arrays["weights"].ravel() + 0.0,
             "standard_error": errors.ravel(),
             "problem": np.full(count, number),
+            **{name: arrays[name].ravel() for name in INTERVAL_COLUMNS if name in arrays},
         }
 
     def names_of(trial: Trial, recipe: Recipe) -> list[str]:
@@ -83,6 +85,7 @@ def _coefficients(number: int, result: ProblemResult, codes: dict[str, int]) -> 
     if result.model and (exact := result.model.fitted.coefficient_table()):
         # The selected trial's are those of the model that is delivered.
         is_listed[result.selected], names = False, names_of(result.trial, result.model.recipe)
+        exact = exact | intervals(result)
         own = {name: array[len(array) - len(names) :].T[None] for name, array in exact.items()}
         yield rows(np.array([result.selected]), names, own)
     for trials, details in result.cv.refits:
