@@ -69,4 +69,6 @@ def _terms(problem: Problem, index: int) -> int:
     trial, kinds = problem.trials[index], problem.shape.kinds
     if not is_smooth(trial):
         return max(TERMS_OF_ANY_MODEL, len(kinds))
-    return max(problem.family(trial).count_terms(trial, kinds) or TERMS_OF_A_CURVE * len(kinds), len(kinds))
+    return max(
+        problem.family(trial).count_terms(trial, kinds) or TERMS_OF_A_CURVE * len(kinds), len(kinds)
+    )

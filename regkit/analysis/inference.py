@@ -25,7 +25,7 @@ ALPHA = 0.05
 MOST_RESAMPLES, FEWEST_RESAMPLES = 50, 10
 MOST_RESAMPLED_ROWS = 2_000
 RESAMPLING_SECONDS, SECONDS_FOR_ONE_FEATURE = 0.4, 0.03  # estimated, so that results repeat
-SECONDS_PER_FIT = 0.002  # of any size
+SECONDS_PER_FIT = 0.001  # of any size
 
 
 def intervals(result: ProblemResult) -> dict[str, Array]:

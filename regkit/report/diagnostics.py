@@ -37,7 +37,9 @@ def on_problem(result: SweepResult, summary: Summary) -> Iterator[Block]:
         yield f"Check ({check}): {message}"
 
 
-def _on_coefficients(table: pd.DataFrame, summary: Summary, trials: pd.DataFrame) -> Iterator[Block]:
+def _on_coefficients(
+    table: pd.DataFrame, summary: Summary, trials: pd.DataFrame
+) -> Iterator[Block]:
     first = table[table.target == summary.targets[0]]
     if first.p_value.isna().all():
         return
@@ -68,7 +70,9 @@ def _p_value(p: float) -> str:
 
 def _on_stability(table: pd.DataFrame, summary: Summary) -> str:
     first = table[table.target == summary.targets[0]]
-    stable = first[first.share_kept >= STABLE].sort_values("share_kept", ascending=False, kind="stable")
+    stable = first[first.share_kept >= STABLE].sort_values(
+        "share_kept", ascending=False, kind="stable"
+    )
     of_target = f" for {summary.targets[0]}" if len(summary.targets) > 1 else ""
     return (
         f"In at least {STABLE:.0%} of {int(first.resamples.iloc[0])} resamples, the penalty keeps"

@@ -16,7 +16,7 @@ def check(evidence: Evidence) -> str | None:
     if not problem.n_folds or evidence.recipe.lags or evidence.is_generated:
         return None
     index, data = rows.index, rows.data
-    x_keys = _hashes(data.x, index, list(range(data.x.shape[1])))
+    x_keys = _hashes(data.x, index, slice(None))
     if _repeats(x_keys) < FEWEST_COPIES:
         return None
     # One number for each distinct row, in which the next value of the target is the next number.
@@ -61,8 +61,8 @@ def _repeats(keys: Array) -> int:
 
 def _hashes(matrix: Array, index: Array, columns: list[int] | slice) -> Array:
     """64 bits for each of these rows, which are equal where the rows are, in these columns."""
-    odd = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64) * 2 + 1
-    odd, parts = odd[columns], []
+    drawn: Array = np.random.default_rng(0).integers(2**63, size=matrix.shape[1], dtype=np.uint64)
+    odd, parts = drawn[columns] | np.uint64(1), []
     size = block_size(len(odd))
     for start in range(0, len(index), size):
         block = matrix[index[start : start + size, None], np.arange(matrix.shape[1])[columns]]

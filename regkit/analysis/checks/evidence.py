@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,7 +25,8 @@ ROUNDING = 1e-12  # a share of the target's variance that is no noise
 ROWS_NAMED = 5
 
 
-class Residuals(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Residuals:
     """Of one target as it was fitted, in file order. `scaled` is times √weight, if relative."""
 
     target: int
@@ -58,7 +58,7 @@ class Evidence:
     @property
     def is_generated(self) -> bool:
         source = self.problem.case.source
-        return not source.path and self.problem.dataset.name == source.name
+        return bool(source.generator) and self.problem.dataset.name == source.name
 
     @lazy
     def numeric(self) -> dict[str, int]:

@@ -94,7 +94,11 @@ def _on_residuals(evidence: Evidence, residuals: Residuals) -> str | None:
             )
     worst, typical = int(abs(errors).argmax()), MEDIAN_TO_DEVIATION * np.median(abs(errors))
     share = errors[worst] ** 2 / (errors @ errors)
-    if is_smooth(evidence.trial) and share > GROSS_SHARE and abs(errors[worst]) > GROSS_ERROR * typical:
+    if (
+        is_smooth(evidence.trial)
+        and share > GROSS_SHARE
+        and abs(errors[worst]) > GROSS_ERROR * typical
+    ):
         return (
             f"Of the squared error of '{target}' on {len(index):,} training rows, {share:.0%} comes"
             f" from {evidence.name_cases(index[[worst]])}. {remedy}."
@@ -111,7 +115,9 @@ def cooks_distances(evidence: Evidence, residuals: Residuals) -> tuple[Array, Ar
     design = design_of(problem.fold(problem.refit, [trial]), trial)
     leverage, k = leverages(design, residuals.index), design.whitener.shape[1]
     weights = rows.data.weights if rows.data.weights_are_counts else None
-    mean_square = np.average(residuals.scaled**2, 0, None if weights is None else weights[residuals.index])
+    mean_square = np.average(
+        residuals.scaled**2, 0, None if weights is None else weights[residuals.index]
+    )
     dof = np.float64(rows.sample_size - k)
     free = np.where(leverage < 1 - FULL_LEVERAGE, 1 - leverage, np.nan)
     r_squared = residuals.scaled**2 / (mean_square * rows.sample_size / dof * free)

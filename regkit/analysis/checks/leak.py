@@ -31,7 +31,9 @@ def check(evidence: Evidence) -> str | None:
         explained = np.maximum(_explained(numbers, values), _explained(ranked, ranks(values)))
         best = int(explained.argmax())
         stands_out = 0 < np.count_nonzero(explained >= SUSPECT) <= MOST_SUSPECTS
-        if explained[best] >= COPY or (stands_out and _others_add_little(x, features[best], values)):
+        if explained[best] >= COPY or (
+            stands_out and _others_add_little(x, features[best], values)
+        ):
             leaks = [names[best]]
             finding = f"'{names[best]}' alone explains {explained[best]:.2%} of '{target}'."
         elif leaks := [names[j] for j in _summands(numbers, values)]:

@@ -26,6 +26,8 @@ def grid_edge(evidence: Evidence) -> str | None:
             continue
         values = sorted({t.parameters[name] for t in alike})
         is_least, is_greatest = own == values[0] > floor, own == values[-1]
+        if name == "degree" and is_greatest and _is_capped(evidence):
+            continue
         if len(values) > 1 and (is_least or is_greatest):
             beyond = _beyond(name, own, 1 if is_greatest else -1)
             messages.append(
@@ -33,6 +35,12 @@ def grid_edge(evidence: Evidence) -> str | None:
                 f" {'larger' if is_greatest else 'smaller'} values, such as {name}={beyond}."
             )
     return " ".join(messages) or None
+
+
+def _is_capped(evidence: Evidence) -> bool:
+    """Whether `max_terms` would lower the next degree, so that trying it changes nothing."""
+    higher, problem = evidence.trial.replace(degree=evidence.trial.degree + 1), evidence.problem
+    return problem.case.candidates.families[higher.family].adapt(higher, problem.shape) != higher
 
 
 def _beyond(name: str, value: float, direction: int) -> str:
