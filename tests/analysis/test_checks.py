@@ -191,3 +191,18 @@ def test_cooks_distance_and_variance_inflation_equal_statsmodels(weight_kind, mo
     x = sm.add_constant(repeated[["a", "b", "c"]]).to_numpy()
     found = variance_inflation(frame[["a", "b", "c"]].to_numpy(), frame.w.to_numpy())
     np.testing.assert_allclose(found, [variance_inflation_factor(x, j) for j in (1, 2, 3)])
+
+
+def test_a_curve_that_swings_between_its_training_rows_is_told_apart_from_a_wrong_row():
+    frame = clean(0, 40).assign(part="train")
+    frame["a"] = frame.a / 100 + np.arange(40) % 2 * 10
+    frame.loc[0, ["a", "part"]] = 5, "test"
+    message = checks(frame, features=["a"], split_column="part", degree=4)["test_gap"]
+    assert "degree=1 target_transform=none strays less" in message
+    frame.loc[0, "y"] = 1000
+    assert "Correct that row" in checks(frame, features=["a"], split_column="part")["test_gap"]
+
+
+def test_a_degree_that_max_terms_caps_is_not_at_the_edge():
+    frame = clean(0).assign(y=lambda f: f.y + f.a**2)
+    assert "grid_edge" not in checks(frame, degree=[1, 2, 3], max_terms=10)

@@ -64,13 +64,23 @@ def gap_to_test(evidence: Evidence) -> str | None:
             f"{finding} The test rows differ from the training rows, or validation was too kind."
             " Check the whole selection with nested=5."
         )
-    finding += f" Most of it comes from {evidence.name_cases([row])}"
-    if outside := _outside_training(evidence, evidence.rows_at(np.array([row])).take().x[0]):
+    x, y, _ = evidence.rows_at(np.array([row])).take()
+    predicted = predict_with(evidence.fitted, evidence.problem, x)[0]
+    t = int(abs(predicted - y[0]).argmax())
+    finding += (
+        f" Most of it comes from {evidence.name_cases([row])}, predicted as {predicted[t]:.3g}"
+        f" for {y[0, t]:.3g}"
+    )
+    outside, seen = _outside_training(evidence, x[0]), evidence.sample.y[:, t]
+    finding += f", where {outside}." if outside else "."
+    is_wild = abs(predicted[t] - seen.mean()) > np.ptp(seen)
+    is_straight = evidence.trial.parameters.get("degree") == 1
+    if is_wild and not (is_straight and evidence.trial.target_transform == "none"):
         return (
-            f"{finding}, where {outside}. Do not trust this model outside that range; a straight"
-            " one (degree=1 target_transform=none) strays less."
+            f"{finding} The model swings where it has no training rows;"
+            " degree=1 target_transform=none strays less."
         )
-    return f"{finding}. Correct that row if it is wrong, or compare other splits with seed=0,1,2."
+    return f"{finding} Correct that row if it is wrong, or compare other splits with seed=0,1,2."
 
 
 def _culprit(evidence: Evidence) -> int | None:
