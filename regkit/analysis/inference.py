@@ -12,6 +12,7 @@ from regkit.linalg.rows import Rows, block_size
 from regkit.models.delivered import Model
 from regkit.models.folds import TrainingSet
 from regkit.models.polynomial.factors import design_of
+from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.robust import clustered_errors, hc3_errors
 from regkit.models.transformed import FORWARD
 from regkit.search.problem import Problem
@@ -74,7 +75,8 @@ def plan_stability(result: ProblemResult) -> list[Analysis]:
     if index is None or result.model is None or not problem.case.validation.checks:
         return []
     trial = result.trial
-    if not (trial.parameters.get("degree") and trial.parameters.get("lam") and strengths(trial)[0]):
+    has_terms = isinstance(result.model.fitted.core, Polynomial) and trial.degree > 0
+    if not (has_terms and trial.parameters.get("lam") and strengths(trial)[0]):  # the L1 part
         return []
     family, shape = problem.family(trial), problem.shape
     rows = min(shape.rows // 2, MOST_RESAMPLED_ROWS)

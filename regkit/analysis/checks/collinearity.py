@@ -5,6 +5,7 @@ import numpy as np
 from regkit.analysis.checks.evidence import Evidence
 from regkit.analysis.columns import features_by_input
 from regkit.errors import listing
+from regkit.models.polynomial.fitted import Polynomial
 from regkit.support.arrays import EPSILON, Array, column_norms, or_one
 
 LARGEST_INFLATION = 10  # the customary limit: a standard error 3.2 times as large
@@ -14,8 +15,8 @@ MOST_FEATURES = 500
 
 def check(evidence: Evidence) -> str | None:
     # A penalty is the remedy, other models have no coefficients, and lags are alike by design.
-    parameters = evidence.trial.parameters
-    if not parameters.get("degree") or parameters.get("lam") or evidence.recipe.lags:
+    has_terms = isinstance(evidence.fitted.core, Polynomial) and evidence.trial.degree > 0
+    if not has_terms or evidence.trial.parameters.get("lam") or evidence.recipe.lags:
         return None
     (x, _, weights), features = evidence.sample, _own_features(evidence)
     if not 1 < len(features) <= min(MOST_FEATURES, len(x) // 2):

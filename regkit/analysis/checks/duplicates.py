@@ -61,7 +61,7 @@ def _repeats(keys: Array) -> int:
 
 def _hashes(matrix: Array, index: Array, columns: list[int] | slice) -> Array:
     """64 bits for each of these rows, which are equal where the rows are, in these columns."""
-    drawn = np.random.default_rng(0).integers(2**63, size=matrix.shape[1]).astype(np.uint64)
+    drawn = np.asarray(np.random.default_rng(0).integers(2**63, size=matrix.shape[1]), np.uint64)
     odd, parts = drawn[columns] | np.uint64(1), []
     size = block_size(len(odd))
     for start in range(0, len(index), size):
