@@ -56,10 +56,8 @@ def test_dates_give_the_weekday(cli, random):
 def test_a_line_that_beats_the_mean_is_at_no_edge_of_the_grid(cli, random):
     x = random.normal(size=ROWS)
     line = pd.DataFrame({"x": x, "y": x + random.normal(0, 1, ROWS)})
-    notes = regkit.sweep(line, "y", degree=[1, 8]).problems[0].notes
-    assert not any("edge" in note for note in notes)
-    notes = regkit.sweep(line.assign(x=x[::-1]), "y", degree=[1, 8]).problems[0].notes
-    assert "degree=1 is at the edge of the grid. Try smaller values." in notes
+    assert "grid_edge" not in set(regkit.sweep(line, "y", degree=[1, 8]).checks.check)
+    assert "grid_edge" in set(regkit.sweep(line.assign(x=x[::-1]), "y", degree=[1, 8]).checks.check)
 
 
 @pytest.mark.parametrize(

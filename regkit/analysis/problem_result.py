@@ -43,6 +43,8 @@ class ProblemResult:
         By name, (folds, targets): weighted sums of squared errors on the held rows.
     advice
         The change that helps most, if the selected trial underfits or overfits.
+    faults
+        The names of the checks that found something.
     model
         The same fit as the user gets it.
     failures
@@ -61,6 +63,7 @@ class ProblemResult:
     verdicts: Sequence[str | None] = ()
     baselines: Mapping[str, Array] = field(default_factory=dict)
     advice: Change | None = None
+    faults: Sequence[str] = ()
     model: Model | None = None
     failures: Sequence[str] = ()
 

@@ -94,7 +94,7 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         finding=wording.finding(result, choice),
         equations=list(wording.equations(problem, result.model)) if result.model else [],
         scores=_scores(result),
-        notes=wording.notes(result, varied),
+        notes=wording.notes(result),
         columns=_columns_by_type(dataset.recipe),
     )
 

@@ -122,6 +122,8 @@ class Sweep:
             name: pd.concat(own, ignore_index=True) if own else empty_table(name)
             for name, own in frames.items()
         }
+        for number, check in zip(tables["checks"].problem, tables["checks"].check, strict=True):
+            results[number] = replace(results[number], faults=[*results[number].faults, check])
         return tables, results
 
     def _compute_exhibits(self, wanted: Sequence[tuple[str, int]]) -> None:

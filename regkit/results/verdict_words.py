@@ -15,6 +15,11 @@ _NAMES = {
     "last_value": "the last value",
     "seasonal": "last season's value",
 }
+_DOUBTS = {
+    "leak": "a feature may leak the target",
+    "duplicates": "rows repeat across the folds",
+    "test_gap": "the test error is far higher",
+}
 
 
 def describe_verdict(result: ProblemResult) -> str:
@@ -41,10 +46,13 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
         )
         if holds.any()
     ]
+    doubts = [words for check, words in _DOUBTS.items() if check in result.faults]
+    if verdict == "good" and doubts:
+        verdict = f"good by validation, but {' and '.join(doubts)}"
     yield f"Verdict: {verdict}. It {', and '.join(standing)}."
     if verdict == "no_signal":
         yield "It needs other features, or more rows."
-    elif verdict != "good":
+    elif verdict in ("underfit", "overfit"):
         yield from _remedy(result, verdict, names[losses].tolist())
     if verdict in ("good", "no_signal") and errors.n_rows < FEW_ROWS:
         yield f"But {errors.n_rows:.0f} rows are too few to tell any but large differences."

@@ -8,7 +8,6 @@ import numpy as np
 from regkit.analysis.effects import fitted_targets, spline_effects
 from regkit.analysis.exhibits.effects import without_bands
 from regkit.analysis.problem_result import ProblemResult
-from regkit.config.values import format_value
 from regkit.data.splits import way_of
 from regkit.errors import counted, listing
 from regkit.models.base import Status
@@ -24,7 +23,6 @@ from regkit.support.arrays import Array
 
 LONGEST_EQUATION = 20  # terms
 MOST_EQUATIONS = 5
-_NATURAL_FLOORS = {"degree": 0, "lam": 0, "neighbors": 1, "bandwidth": 0}
 
 
 def finding(result: ProblemResult, choice: str) -> str:
@@ -85,32 +83,16 @@ def _sum_of_terms(terms: Sequence[str], coefficients: Array, weights: Array) -> 
     return text.removeprefix(" + ").strip()
 
 
-def notes(result: ProblemResult, varied: Sequence[str]) -> list[str]:
+def notes(result: ProblemResult) -> list[str]:
     of_input = *result.problem.dataset.notes, *result.problem.notes
-    return [*of_input, *_on_selection(result, varied), *_on_statuses(result), *result.failures]
+    return [*of_input, *_on_selection(result), *_on_statuses(result), *result.failures]
 
 
-def _on_selection(result: ProblemResult, varied: Sequence[str]) -> Iterator[str]:
+def _on_selection(result: ProblemResult) -> Iterator[str]:
     if result.selected is None or result.model is None:
         return
     trial, fitted = result.trial, result.model.fitted.core
     degree = trial.parameters.get("degree")
-    alike = [
-        t for t in result.problem.trials if (t.family, t.penalty) == (trial.family, trial.penalty)
-    ]
-    beats_the_mean = result.scores.relative(result.scores.val)[result.selected] < 1
-    floors = _NATURAL_FLOORS | {"degree": 1 if beats_the_mean else 0}  # degree 0 is the mean
-    for name in floors:
-        if name not in varied or (own := trial.parameters.get(name)) is None:
-            continue
-        values = sorted({t.parameters[name] for t in alike})
-        if len(values) == 1 or degree == 0 or not result.scores.variance.any():
-            continue
-        edge = f"{name}={format_value(own)} is at the edge of the grid."
-        if own == values[0] > floors[name]:
-            yield f"{edge} Try smaller values."
-        elif own == values[-1]:
-            yield f"{edge} Try larger values."
     if isinstance(fitted, Polynomial) and fitted.centres.any() and degree:
         centred = np.array(result.model.recipe.features)[fitted.centres != 0]
         yield (

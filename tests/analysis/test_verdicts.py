@@ -175,3 +175,9 @@ def test_following_next_lr_ends(data, solver, lr):
             return
         lr = trial.next_lr
     pytest.fail(f"It has not settled, at lr={lr}.")
+
+
+def test_a_leaked_target_is_not_plainly_good():
+    x, y = draw("line", 100, 0.5)
+    assert "Verdict: good. " in finding(x, y)
+    assert "but a feature may leak the target" in finding(np.column_stack([x, y]), y)
