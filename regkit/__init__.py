@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from regkit.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from regkit.api import load, polynomial_features, sweep
+    from regkit.api import compare, load, polynomial_features, sweep
     from regkit.cli.main import run
     from regkit.config.values import Interval
     from regkit.errors import RegkitError
@@ -18,6 +18,7 @@ __all__ = [
     "RegkitError",
     "Regressor",
     "Result",
+    "compare",
     "load",
     "polynomial_features",
     "run",

@@ -1,25 +1,29 @@
 """Sweeps from Python."""
 
 import os
-from collections.abc import Iterable, Mapping
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from regkit.config import limits
 from regkit.config.docstrings import documents
 from regkit.config.imports import load_plugin
 from regkit.config.schema import SECTION_OF, SETTINGS, Run, Source, lookup, section_of, validate
-from regkit.errors import RegkitError
+from regkit.errors import RegkitError, listing
 from regkit.io.frames import is_one_dimensional, labelled_table, table_of
 from regkit.linalg.basis import Basis
 from regkit.linalg.kinds import Kinds
 from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.report.figures.catalogue import refuse_unfit
 from regkit.result import Result
+from regkit.results.comparison import Comparison, compare_results
 from regkit.results.sweep import Sweep
+from regkit.results.sweep_result import SweepResult
 from regkit.search.grid import cases_of
 from regkit.search.problem import prepare_problems
 from regkit.support.arrays import Array
@@ -98,6 +102,55 @@ def load(folder: str | os.PathLike[str], trust: bool = False) -> Result:
     from regkit.store.reading import read_result
 
     return Result(read_result(Path(folder), trust), folder=Path(folder))
+
+
+def compare(*results: Result | str | os.PathLike[str]) -> pd.DataFrame:
+    """Rank the methods of several sweeps by their test errors, on each data set.
+
+    Only results that share data and splits are paired. A warning names those that do not.
+
+    Parameters
+    ----------
+    *results
+        Each is a `Result` or a sweep's folder. Nothing that a folder names is imported.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `dataset` and `method`: the mean `test_rmse` over the `splits`, its `se` and
+        `rank`; the paired `difference` to the best method, with `difference_se` and `p_value`;
+        and `wins`, the splits on which its test error is the lowest.
+
+    Examples
+    --------
+    >>> regkit.compare(result, "outputs/boosting")
+    """
+    comparison = comparison_of(results)
+    for note in comparison.notes:
+        warnings.warn(note, stacklevel=2)
+    return comparison.table
+
+
+def comparison_of(results: Sequence[Result | str | os.PathLike[str]]) -> Comparison:
+    """The table of `compare`, with its notes."""
+    if not results:
+        raise RegkitError("compare needs at least one sweep's folder or result.")
+    named: dict[str, SweepResult] = {}
+    for number, given in enumerate(results, 1):
+        if not isinstance(given, Result | str | os.PathLike):
+            raise RegkitError(
+                f"compare takes results and folders, one to an argument, and got a"
+                f" {type(given).__name__}."
+            )
+        result = given if isinstance(given, Result) else load(given)
+        named[str(result.folder or f"result {number}")] = result._finished
+    comparison = compare_results(named)
+    if comparison.table.empty:
+        raise RegkitError(
+            f"There is no test score in {listing(named)}. Run with test_size above 0, and with cv"
+            " so that a trial is selected."
+        )
+    return comparison
 
 
 def polynomial_features(X: Any, degree: int) -> Array:

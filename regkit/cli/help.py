@@ -25,9 +25,12 @@ Commands
   regkit predict FOLDER FILE      Write the selected model's predictions as CSV.
       --interval 0.9              Add prediction intervals.
       --problem N                 Choose among the sweep's problems.
+  regkit compare FOLDER ...       Rank the sweeps' methods by their test errors.
+      --format latex              Or text, markdown, csv.
+      --figure FILE               By default outputs/comparison.png. Also .svg, .pdf, or none.
   regkit rerun FOLDER             Run a sweep again, and compare the numbers.
   regkit resume FOLDER            Finish a sweep that was interrupted.
-      --trust                     Let these three import the plugins and classes that FOLDER names.
+      --trust                     Let predict, rerun and resume import the code that FOLDER names.
   regkit -sc install=bash         Print the script for tab completion, to pass to eval.
 
 A solver's own parameter is NAME.PARAM, as in solver=boosting boosting.max_depth=2,4.

@@ -219,6 +219,17 @@ def _predict(arguments: Sequence[str]) -> int:
     return 0
 
 
+def _compare(arguments: Sequence[str]) -> int:
+    parser = _Parser("compare")
+    parser.add_argument("--format", choices=["text", "markdown", "latex", "csv"], default="text")
+    parser.add_argument("--figure", default="outputs/comparison.png")
+    options = parser.parse_intermixed_args(arguments)
+    from regkit.cli.compare import compare
+
+    compare(options.settings, options.format, options.figure)  # here they are all folders
+    return 0
+
+
 def _ui(arguments: Sequence[str]) -> int:
     parser = _Parser("ui")
     parser.add_argument("-p", "--port", type=int)
@@ -238,5 +249,6 @@ _COMMANDS = {
     "resume": _resume,
     "rerun": _rerun,
     "predict": _predict,
+    "compare": _compare,
     "ui": _ui,
 }

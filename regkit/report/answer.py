@@ -17,7 +17,7 @@ LEADERS = 5
 MOST_COLUMNS = 20  # of each type, on a terminal
 MOST_FAMILIES = 6
 _RESULTS = ("status", "train_rmse", "val_rmse", "val_mse_se", "val_r2", "test_rmse", "weight_norm")
-_DETAILS = ("nonzero", "dof", "verdict", "selected", "diagnosis", "next_lr", "reason")
+_DETAILS = ("nonzero", "dof", "verdict", "tied", "selected", "diagnosis", "next_lr", "reason")
 _SCORES = {"rmse": "RMSE", "r2": "R²", "mae": "MAE"}
 
 
@@ -35,7 +35,7 @@ def lines(result: SweepResult) -> Iterator[str]:
         yield from (f"  {line}" for line in on_scores(summary))
         yield from as_lines(details(result, summary))
         yield from (f"Note: {note}" for note in summary.notes)
-        if len(family) > 1:
+        if len(family) > 1 and wins(family):
             yield from ("", headline(family))
     if (more := len(result.seed_groups) - MOST_FAMILIES) > 0:
         yield f"\nThe report has {counted(more, 'more problem')}."
@@ -98,6 +98,9 @@ def on_scores(summary: Summary) -> Iterator[str]:
         ]
         if found:
             yield f"{name} {', '.join(found)}"
+    if "test_rmse_upper" in scores:
+        lower, upper = scores["test_rmse_lower"], scores["test_rmse_upper"]
+        yield f"95% interval of the test RMSE: {lower:.4g} to {upper:.4g}"
     if "nested_mse_se" in scores:
         yield (
             f"Nested validation of the whole selection: RMSE {scores['nested_rmse']:.4g} (MSE"

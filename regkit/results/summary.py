@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regkit.analysis.generalisation import selected_error
+from regkit.analysis.methods import method_of
 from regkit.analysis.problem_result import ProblemResult
 from regkit.config.parameters import PARAMETERS
 from regkit.config.trial import Trial
@@ -15,6 +17,7 @@ from regkit.config.values import format_value
 from regkit.data.recipe import Recipe
 from regkit.errors import counted
 from regkit.results import wording
+from regkit.results.folds_table import MOST_FOLD_ROWS, share_listed
 from regkit.results.trials_table import as_cell, problem_settings
 from regkit.search.problem import Problem
 from regkit.support.arrays import r_squared
@@ -42,6 +45,8 @@ class Summary:
     notes: Sequence[str]
     # The columns that were used, by their type: numbers, categories or dates.
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # What a count over seeds credits with this win. Older folders have None, and credit `choice`.
+    winner: str | None = None
 
 
 def summarise(problems: Sequence[ProblemResult]) -> list[Summary]:
@@ -50,10 +55,17 @@ def summarise(problems: Sequence[ProblemResult]) -> list[Summary]:
     differing = [name for name in names if len({own.get(name) for own in settings}) > 1]
     if len({own.get("experiment") for own in settings}) == len(problems) > 1:
         differing = ["experiment"]
-    return [
+    summaries = [
         _summary(number, result, {name: own[name] for name in differing if name in own})
         for number, (result, own) in enumerate(zip(problems, settings, strict=True))
     ]
+    if (share := share_listed(problems)) < 1:
+        note = (
+            f"The table of folds is limited to {MOST_FOLD_ROWS:,} rows, so it has only the best"
+            f" {100 * share:.3g}% of the trials."
+        )
+        summaries[0] = replace(summaries[0], notes=[*summaries[0].notes, note])
+    return summaries
 
 
 def describe(settings: Mapping[str, Any]) -> str:
@@ -62,8 +74,9 @@ def describe(settings: Mapping[str, Any]) -> str:
 
 
 def wins(family: Sequence[Summary]) -> list[tuple[str, int]]:
-    """How often each setting was selected among problems that differ only in their seed."""
-    return Counter(s.choice for s in family if s.selected is not None).most_common()
+    """How often each method or setting was selected among problems that differ only in seed."""
+    winners = (s.choice if s.winner is None else s.winner for s in family)
+    return Counter(filter(None, winners)).most_common()
 
 
 def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summary:
@@ -96,7 +109,20 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         scores=_scores(result),
         notes=wording.notes(result, varied),
         columns=_columns_by_type(dataset.recipe),
+        winner="" if index is None else _winner(result, varied),
     )
+
+
+def _winner(result: ProblemResult, varied: Sequence[str]) -> str:
+    """The method if there are several, or else the settings that every seed has in common."""
+    problem = result.problem
+    if len({method_of(trial) for trial in problem.trials}) > 1:
+        return method_of(result.trial)
+    if problem.case.validation.n_trials:  # each seed draws its own values
+        return ""
+    if any(trial.parameters.get("lam") == "auto" for trial in problem.case.candidates.trials):
+        varied = [name for name in varied if name != "lam"]  # each seed has its own grid
+    return _choice(result.trial, varied) if varied else ""
 
 
 def _columns_by_type(recipe: Recipe) -> dict[str, list[str]]:
@@ -154,4 +180,6 @@ def _scores(result: ProblemResult) -> dict[str, float]:
     if test := result.test:
         found |= {"test_rmse": np.sqrt(test["mse"].mean())}
         found |= {"test_r2": test["r2"].mean(), "test_mae": test["mae"].mean()}
+        error = selected_error(result)
+        found |= {"test_rmse_lower": error.lower, "test_rmse_upper": error.upper}
     return {name: float(value) for name, value in found.items() if np.isfinite(value)}

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.ties import tied_with_best
 from regkit.config.parameters import PARAMETERS
 from regkit.config.schema import named_values
 from regkit.config.values import format_exactly
@@ -114,6 +115,7 @@ def _findings(result: ProblemResult) -> Iterator[tuple[int, dict[str, Any]]]:
 def _scores(result: ProblemResult) -> Columns:
     scores, count = result.scores, len(result.problem.trials)
     is_selected = np.arange(count) == result.selected
+    tied = tied_with_best(result)
     explained = 1 if scores.variance.any() else np.nan  # a constant target has no R²
 
     def of_selected(values: Any) -> Any:
@@ -130,6 +132,7 @@ def _scores(result: ProblemResult) -> Columns:
         "dof": scores.dof,
         "verdict": list(result.verdicts),
         "selected": is_selected,
+        "tied": [None] * count if tied is None else tied.tolist(),
         "test_rmse": np.sqrt(of_selected(result.test.get("mse", np.nan))),
         "test_r2": of_selected(result.test.get("r2", np.nan)),
         "test_mae": of_selected(result.test.get("mae", np.nan)),

@@ -1,0 +1,54 @@
+"""Which trials the folds cannot tell from the best one."""
+
+import numpy as np
+
+from regkit.analysis.paired import NEGLIGIBLE, SIGNIFICANCE, paired_test
+from regkit.analysis.problem_result import ProblemResult
+from regkit.data.splits import size
+from regkit.search.problem import Problem
+from regkit.support.arrays import Array, or_one
+
+ROUNDING = 1e-20  # of the target's variance: errors below this are all exact fits
+FAR_WORSE = 2.0  # times the best's mean squared error
+
+
+def held_weights(problem: Problem) -> Array:
+    """Of each fold's held rows; without sample weights, their number."""
+    folds = problem.split.folds
+    if not problem.shape.has_weights:
+        return np.array([size(fold.held) for fold in folds], float)
+    return np.array([problem.training.rows(fold.held).weight for fold in folds], float)
+
+
+def tied_with_best(result: ProblemResult) -> Array | None:
+    """True for the trial with the lowest validation error, and for those not told apart from it.
+
+    None with fewer than two folds, which have no spread to judge by. Errors are shares of each
+    target's variance, as in the selection. A trial that diverged or failed is never tied.
+    """
+    problem, scores = result.problem, result.scores
+    if problem.n_folds < 2:
+        return None
+    if scores.is_usable.sum() < 2:
+        return scores.is_usable
+    errors = scores.relative(scores.val)
+    best = int(np.nanargmin(errors))
+    held, fitted = np.sum([(size(f.held), size(f.fitted)) for f in problem.split.folds], axis=0)
+
+    weights = held_weights(problem)
+    by_fold = (result.cv.errors[:, :-1] / or_one(scores.variance)).mean(axis=2) / weights
+    is_noise = paired_test(by_fold - by_fold[best], held / fitted, weights).p_value >= SIGNIFICANCE
+    is_near = errors <= errors[best] * _far_worse(held)
+    is_equal = errors <= max(errors[best] * (1 + NEGLIGIBLE), ROUNDING)
+    return np.asarray(scores.is_usable & (is_equal | (is_noise & is_near)))
+
+
+def _far_worse(held_rows: int) -> float:
+    """The ratio of errors beyond which a trial is not tied, whatever the t-test says.
+
+    An error that explodes on one fold raises the spread as much as the mean, so the t-test never
+    sees it. On few rows chance alone can double an error, so the ratio must also pass an F-test.
+    """
+    from scipy.special import fdtri
+
+    return max(FAR_WORSE, float(fdtri(held_rows, held_rows, 1 - SIGNIFICANCE / 2)))
