@@ -6,7 +6,7 @@ hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      dataset: diabetes,waves
+      dataset: sine,waves,houses,diabetes
       seed: range(0,3)
 
 grids:
