@@ -137,6 +137,12 @@ def test_neighbors():
         assert errors.min() < 1.25 * medians(result, "degree").min()
 
 
+def test_comparison():
+    table = regkit.compare(study("comparison"))
+    assert table.groupby("dataset").size().tolist() == [5] * 4
+    assert table[table["rank"] == 1].method.nunique() > 1
+
+
 def test_bias_variance_sums_to_an_independently_measured_error():
     result = regkit.run("experiment=bias_variance", "tracking_uri=none")
     parts = result.trials.merge(result.exhibit("bias_variance"), on="trial")

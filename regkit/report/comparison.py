@@ -52,9 +52,10 @@ def on_sweep(result: SweepResult) -> Iterator[Block]:
 
 def on_comparison(comparison: Comparison) -> Iterator[Block]:
     table = comparison.table
-    rows = table.to_dict("records")
+    rows = table.assign(has_rivals=table.dataset.duplicated(keep=False)).to_dict("records")
     if table.splits.max() > 1:
-        yield "Test RMSE of each method's best trial: mean ± standard error over the splits."
+        counts = " or ".join(map(str, sorted(set(table.splits))))
+        yield f"Test RMSE of each method's best trial: mean ± standard error over {counts} splits."
     else:
         yield "Test RMSE of each method's best trial, ± its standard error over the test rows."
     header = ["dataset", "method", "test_rmse", "rank", "behind the best", "p", "tied", "wins"]
@@ -69,9 +70,8 @@ def on_comparison(comparison: Comparison) -> Iterator[Block]:
     elif table["rank"].max() > 1:
         yield "One set of test rows cannot tell a win from a tie. Sweep seed, with split=shuffle."
     if len(ranks := comparison.mean_ranks):
-        n_datasets = int((table.groupby("dataset")["rank"].count() == len(ranks)).sum())
         listed = ", ".join(f"{method} {rank:.3g}" for method, rank in ranks.items())
-        yield f"Mean rank over {n_datasets} data sets: {listed}."
+        yield f"Mean rank over {len(comparison.ranks)} data sets: {listed}."
     yield from (f"Note: {note}" for note in comparison.notes)
 
 
@@ -100,7 +100,7 @@ def _on_ties(trials: pd.DataFrame, summary: Summary) -> Iterator[str]:
 
 
 def _cells(row: dict[Any, Any]) -> list[str]:
-    p, is_ranked = row["p_value"], pd.notna(row["rank"])
+    p, is_ranked = row["p_value"], row["has_rivals"] and pd.notna(row["rank"])
     return [
         row["dataset"],
         row["method"],
@@ -109,7 +109,7 @@ def _cells(row: dict[Any, Any]) -> list[str]:
         plus_minus(row["difference"], row["difference_se"]) if row["difference"] else "",
         "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
         "" if pd.isna(p) else "yes" if p >= SIGNIFICANCE else "no",
-        f"{row['wins']} of {row['splits']}",
+        f"{row['wins']} of {row['splits']}" if row["has_rivals"] else "",
     ]
 
 

@@ -34,12 +34,16 @@ class Comparison(NamedTuple):
     notes: list[str]
 
     @property
+    def ranks(self) -> pd.DataFrame:
+        """A row for each data set that ranks all the methods, and a column for each method."""
+        return self.table.pivot(index="dataset", columns="method", values="rank").dropna()
+
+    @property
     def mean_ranks(self) -> "pd.Series[float]":
-        """Over the data sets that rank all the methods; empty unless there are several."""
-        ranks = self.table.pivot(index="dataset", columns="method", values="rank").dropna()
-        if min(ranks.shape) < 2:
+        """The best first; empty unless there are several data sets and methods."""
+        if min(self.ranks.shape) < 2:
             return pd.Series(dtype=float)
-        return ranks.mean().sort_values(kind="stable")
+        return self.ranks.mean().sort_values(kind="stable")
 
 
 class SplitKey(NamedTuple):

@@ -74,7 +74,7 @@ def _shortened(name: str, most: int) -> str:
 def _finding(comparison: Comparison) -> str:
     table, ranks = comparison.table, comparison.mean_ranks
     if len(ranks) and ranks.iloc[0] < ranks.iloc[1]:
-        return f"{ranks.index[0]} has the best mean rank, {ranks.iloc[0]:.3g}"
+        return f"{ranks.index[0]} has the best mean rank over {len(comparison.ranks)} data sets"
     if table.dataset.nunique() == 1 and table.p_value.notna().any():
         is_clear = not (table.p_value >= SIGNIFICANCE).any()
         return f"{table.method.iloc[0]} has the lowest test error" + ", but not clearly" * (
