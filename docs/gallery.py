@@ -24,6 +24,7 @@ SHOWN = {
     "least_squares": ["three_views", "residuals"],
     "multi_output": ["error_by_target"],
     "neighbors": ["fits", "rivals"],
+    "comparison": ["methods"],
     "bias_variance": ["bias_variance"],
     "double_descent": ["double_descent"],
 }

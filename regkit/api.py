@@ -22,10 +22,10 @@ from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.report.figures.catalogue import refuse_unfit
 from regkit.result import Result
 from regkit.results.comparison import Comparison, compare_results
-from regkit.results.sweep import Sweep
 from regkit.results.sweep_result import SweepResult
 from regkit.search.grid import cases_of
 from regkit.search.problem import prepare_problems
+from regkit.stages import Sweep
 from regkit.support.arrays import Array
 
 _ROW_SETTINGS = ("sample_weight", "groups", "split_column")

@@ -112,7 +112,7 @@ class Regressor(
         case = Case(Source(), columns, validation, candidates)
         problem = make_problem(case, dataset, make_split(dataset, validation), n_jobs=-1)
 
-        (trial,), fold = problem.trials, problem.fold(problem.refit)
+        (trial,), fold = problem.trials, problem.fold(problem.full_fit)
         with np.errstate(all="ignore"):
             fitted = problem.family(trial).deliver(fold, trial)
             model = Model.of(fitted, trial, self.solver, dataset, fold)

@@ -11,8 +11,8 @@ from regkit.errors import RegkitError
 from regkit.report import answer
 from regkit.report.figures.catalogue import exhibits_needed, orders
 from regkit.results.summary import Summary
-from regkit.results.sweep import Sweep
 from regkit.results.sweep_result import SweepResult
+from regkit.stages import Sweep
 from regkit.support.lazy import lazy
 
 if TYPE_CHECKING:

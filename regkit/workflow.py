@@ -15,10 +15,10 @@ from regkit.errors import RegkitError, counted
 from regkit.report.figures import catalogue
 from regkit.report.figures.render import Picture, render
 from regkit.report.page import report
-from regkit.results.sweep import Sweep
 from regkit.results.sweep_result import SweepResult
 from regkit.search.grid import cases_of
 from regkit.search.problem import Problem, prepare_problems
+from regkit.stages import Sweep
 from regkit.store import journal
 from regkit.store.config import (
     Config,

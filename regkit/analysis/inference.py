@@ -17,7 +17,6 @@ from regkit.models.polynomial.robust import clustered_errors, hc3_errors
 from regkit.models.transformed import FORWARD
 from regkit.search.problem import Problem
 from regkit.solvers.penalty import strengths
-from regkit.support import student
 from regkit.support.arrays import Array
 from regkit.support.threads import single_threaded_blas
 
@@ -37,6 +36,8 @@ def intervals(result: ProblemResult) -> dict[str, Array]:
     coefficients, errors = table["coefficients"], table["standard_errors"]
     if np.isnan(errors).all():  # the rows do not settle the coefficients, or leave no residual
         return dict.fromkeys(INTERVAL_COLUMNS, errors)
+    from scipy.special import stdtr, stdtrit
+
     problem, dataset = result.problem, result.problem.everything
     rows = Rows.at(dataset.observations, dataset.usable) if dataset else problem.training.rows()
     dof = rows.sample_size - model.fitted.dof
@@ -44,19 +45,19 @@ def intervals(result: ProblemResult) -> dict[str, Array]:
         with single_threaded_blas():
             errors, dof = _robust_errors(problem, model, rows, dof)
     errors = np.where(errors > 0, errors, np.nan)  # a constant term is not estimated at all
-    margin = student.critical_value(ALPHA, dof) * errors
-    p_values = [student.p_value(t, dof) for t in (coefficients / errors).ravel().tolist()]
+    margin = stdtrit(dof, 1 - ALPHA / 2) * errors
+    p_values = 2 * stdtr(dof, -abs(coefficients / errors))
     return {
         "lower": coefficients - margin,
         "upper": coefficients + margin,
-        "p_value": np.reshape(p_values, errors.shape),
+        "p_value": p_values,
     }
 
 
 def _robust_errors(problem: Problem, model: Model, rows: Rows, dof: float) -> tuple[Array, float]:
     """With their degrees of freedom, which under `groups` are one fewer than the groups."""
     trial, core = model.trial, model.fitted.core
-    fold = problem.fold(problem.refit, [trial])
+    fold = problem.fold(problem.full_fit, [trial])
     if problem.everything:
         fold = TrainingSet.of(rows, [trial], model.seed).fold()
     design, blocks = design_of(fold, trial), fold.rows.blocks(8 * block_size(len(rows.data.kinds)))

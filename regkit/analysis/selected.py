@@ -86,7 +86,9 @@ def refit(problem: Problem, index: int) -> FittedModel:
     """A trial's fit on all the training rows."""
     trial = problem.trials[index]
     return (
-        problem.family(trial).fit_together(problem.fold(problem.refit, [trial]), [trial]).model(0)
+        problem.family(trial)
+        .fit_together(problem.fold(problem.full_fit, [trial]), [trial])
+        .model(0)
     )
 
 
@@ -121,7 +123,7 @@ def _evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evalua
 
 def _deliver(problem: Problem, index: int, scored: FittedModel) -> Model:
     trial, dataset = problem.trials[index], problem.everything or problem.dataset
-    family, fold = problem.family(trial), problem.fold(problem.refit, [trial])
+    family, fold = problem.family(trial), problem.fold(problem.full_fit, [trial])
     if problem.everything:
         rows, training = Rows.at(dataset.observations, dataset.usable), problem.training
         fold = TrainingSet.of(rows, [trial], training.seed, training.n_jobs).fold()

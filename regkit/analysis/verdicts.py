@@ -8,11 +8,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regkit.analysis.paired import SIGNIFICANCE, paired_test
 from regkit.analysis.problem_result import ProblemResult
+from regkit.data.splits import size
 from regkit.support.arrays import Array, or_one
 
 FEWEST_ROWS = 6  # held out, for any verdict
-SMALLEST_EXCESS = 0.05  # of the yardstick's error
+SMALLEST_EXCESS, LARGE_EXCESS = 0.05, 0.4  # of the yardstick's error
 CLEAR = 1.645  # standard errors: one-sided, at 5%
 PERFECT = 1e-6  # errors below this are all alike
 
@@ -22,11 +24,13 @@ class Errors:
     """Validation errors by fold, (models, folds), with each fold's share of the held weight.
 
     `n_rows` is the effective number of held rows: fewer than there are, if their weights differ.
+    `overlap` is the held rows over the fitted rows, in a fold.
     """
 
     by_fold: Array
     shares: Array
     n_rows: float
+    overlap: float
 
     @classmethod
     def of(cls, result: ProblemResult, sums: Array) -> "Errors":
@@ -38,7 +42,10 @@ class Errors:
         if data.weights is not None:
             weights = data.weights[rows]
             n_rows = weights.sum() ** 2 / (weights @ weights)
-        return cls(relative, held / held.sum(), n_rows)
+        fitted, held_out = (
+            sum(size(fold[side]) for fold in problem.split.folds) for side in (0, 1)
+        )
+        return cls(relative, held / held.sum(), n_rows, held_out / fitted)
 
     @property
     def pooled(self) -> Array:
@@ -52,14 +59,17 @@ def is_clearly_worse(own: Errors, other: Errors) -> Array:
     """Whether each error is twice the other's, or 5% higher and clear of its noise.
 
     If a model adds r·σ² to the other's error σ², the rows' differences in squared error have the
-    mean r·σ² and the variance (4r + 2r²)·σ⁴. So over n rows, z² = n·r / (4 + 2r). Heavy tails would
-    break that formula, so the folds must agree too.
+    mean r·σ² and at least the variance (4r + 2r²)·σ⁴. So over n rows, z² ≤ n·r / (4 + 2r). The
+    true noise can be far larger, so the folds must agree too, and the more so for a small r.
     """
     excess = own.pooled / other.pooled - 1
     is_clear = own.n_rows * excess > CLEAR**2 * (4 + 2 * excess)
-    if (folds := len(own.shares)) > 1:
+    if len(own.shares) > 1 and is_clear.any():
         differences = own.by_fold - other.by_fold
-        is_clear &= differences.mean(axis=1) > differences.std(axis=1, ddof=1) / np.sqrt(folds)
+        test = paired_test(differences, own.overlap, own.shares)
+        is_clear &= np.where(
+            excess > LARGE_EXCESS, test.difference > test.se / 2, test.p_value < SIGNIFICANCE
+        )
     return np.asarray((excess > 1) | ((excess > SMALLEST_EXCESS) & is_clear))
 
 

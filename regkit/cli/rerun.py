@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from regkit.errors import counted, listing
-from regkit.results.sweep import Sweep
 from regkit.search.grid import cases_of
 from regkit.search.problem import prepare_problems
+from regkit.stages import Sweep
 from regkit.store.config import changed_data, read_config, restore_request, versions, with_run
 from regkit.store.reading import read_result
 

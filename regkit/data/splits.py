@@ -16,7 +16,7 @@ from regkit.support.arrays import Array
 
 HOLDOUT_SHARE = 0.25  # of the training rows
 # Under cv=auto: a fold of few rows should lose few of them, and of many rows one fold says enough.
-TEN_FOLDS_BELOW, HOLDOUT_FROM = 200, 100_000
+TEN_FOLDS_BELOW, FIVE_FOLDS_BELOW, HOLDOUT_FROM = 200, 5_000, 100_000
 
 
 class FoldSpans(NamedTuple):
@@ -181,7 +181,8 @@ def _folds_for(dataset: Dataset, order: Array, cv: Any) -> Any:
     if len(order) > HOLDOUT_FROM:
         return "holdout"
     units = len(_edges(dataset, order)) - 1
-    return max(min(10 if len(order) < TEN_FOLDS_BELOW else 5, units - 1), 2)
+    folds = 10 if len(order) < TEN_FOLDS_BELOW else 5 if len(order) < FIVE_FOLDS_BELOW else 3
+    return max(min(folds, units - 1), 2)
 
 
 def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Validation) -> Split:

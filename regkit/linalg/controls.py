@@ -97,7 +97,7 @@ class PartialledDesign(Design):
         weights = super().complete(w)
         residuals = self._explained_z[:, None] - np.tensordot(self._explained_a, w, 1)
         weights[self.controls] = np.tensordot(self._fitting_weights, residuals, 1)
-        return self.fit_intercept(weights, self.scaling.matrix)
+        return self.set_intercept(weights, self.scaling.matrix)
 
     def fit_free_terms(self, polynomial: Array) -> Array:
         explained_r = self._explained @ self.factor.matrix[self.factor_rows, : self.n_terms]

@@ -196,7 +196,7 @@ class Design:
         """All the `weights`, from w (columns of `a`, trials, targets)."""
         weights = np.zeros((self.n_terms, *w.shape[1:]))
         weights[self.columns] = w
-        return self.fit_intercept(weights, self.scaling.matrix)
+        return self.set_intercept(weights, self.scaling.matrix)
 
     def polynomial(self, weights: Array) -> Array:
         """The same functions in the centred basis."""
@@ -231,9 +231,9 @@ class Design:
 
     def fit_free_terms(self, polynomial: Array) -> Array:
         """Refit what `a` leaves out, in place, in the basis that loses no digits."""
-        return self.fit_intercept(polynomial, self.factor.matrix)
+        return self.set_intercept(polynomial, self.factor.matrix)
 
-    def fit_intercept(self, values: Array, matrix: Array) -> Array:
+    def set_intercept(self, values: Array, matrix: Array) -> Array:
         """Set a free intercept, in place, so that the first row of `matrix`·values is that of z.
 
         `matrix` is the factor of the terms that `values` multiply.

@@ -37,11 +37,13 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
     wins, losses = is_clearly_worse(baselines, own), is_clearly_worse(own, baselines)
     wins[0] |= verdict == "good"  # the mean has a test of its own
     names = np.array(list(result.baselines))
+    is_other = baselines.pooled != own.pooled  # the selected trial can be a baseline itself
+    is_other[0] = True
     standing = [
         f"{words} {' and '.join(_with_rmse(result, name) for name in names[holds])}"
         for words, holds in (
             ("beats", wins),
-            ("is not told apart from", ~wins & ~losses),
+            ("is not told apart from", ~wins & ~losses & is_other),
             ("loses to", losses),
         )
         if holds.any()

@@ -42,7 +42,7 @@ class Problem:
         return len(self.split.folds)
 
     @property
-    def refit(self) -> int:
+    def full_fit(self) -> int:
         """Fits are numbered by fold. This number, the last, is the fit on all the training rows."""
         return self.n_folds
 
@@ -51,12 +51,12 @@ class Problem:
 
     def fold(self, number: int, trials: Sequence[Trial] = ()) -> Fold:
         """By default it is made ready for all the problem's trials."""
-        spans = self.split.whole if number == self.refit else self.split.folds[number]
+        spans = self.split.whole if number == self.full_fit else self.split.folds[number]
         return self.training.fold(*spans, trials)
 
     def fold_alone(self, number: int, trial: Trial) -> Fold:
         """One that shares nothing with the other trials."""
-        spans = self.split.whole if number == self.refit else self.split.folds[number]
+        spans = self.split.whole if number == self.full_fit else self.split.folds[number]
         return self.training.alone(trial, spans.fitted).fold(*spans)
 
 

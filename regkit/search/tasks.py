@@ -75,7 +75,7 @@ def _score(problem: Problem, number: int, batch: Batch, fold: Fold) -> FoldResul
     trials = [problem.trials[index] for index in batch]
     fits = problem.family(trials[0]).fit_together(fold, trials)
     status = [_CODES[word] for word in fits.statuses]
-    if number == problem.refit:
+    if number == problem.full_fit:
         details = fits.details()
         result = FoldResult(batch, number, status, details.errors[:, None], details=details)
     else:
@@ -107,11 +107,11 @@ def _leave_one_out(problem: Problem, task: Task) -> tuple[list[FoldResult], list
     trial, weights = problem.trials[batch[0]], problem.dataset.observations.weights
     order = problem.split.rows(problem.split.whole.fitted)
     try:
-        fold = problem.fold(problem.refit)
+        fold = problem.fold(problem.full_fit)
         errors = problem.family(trial).leave_one_out_residuals(fold, trial, order) ** 2
     except Exception:
         return [], task.folds
     errors = errors if weights is None else errors * weights[order, None]
     unsure = np.flatnonzero(np.isnan(errors[:, 0])).tolist()
     result = FoldResult(batch, 0, [Status.ok] * len(batch), np.tile(errors, (len(batch), 1, 1)))
-    return [result], unsure + [number for number in task.folds[-1:] if number == problem.refit]
+    return [result], unsure + [number for number in task.folds[-1:] if number == problem.full_fit]

@@ -29,10 +29,10 @@ def solve(design: Design, trials: Sequence[Trial]) -> Solution:
 def ridge_path(design: Design, lams: Array) -> Solution:
     """The solution for each of `lams`. At λ = 0 it is the best fit with the smallest ‖w‖."""
     solution = Solution.linear(design, _by_svd(design, lams))
-    if again := _ill_conditioned(design, lams):
-        weights, polynomial = _in_centred_basis(design, lams[again])
-        solution.weights[:, again] = weights
-        solution.polynomial[:, again] = polynomial
+    if unsure := _ill_conditioned(design, lams):  # the indices of those λ to solve again
+        weights, polynomial = _in_centred_basis(design, lams[unsure])
+        solution.weights[:, unsure] = weights
+        solution.polynomial[:, unsure] = polynomial
     return solution
 
 

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from scipy import stats
 
 import regkit
 from regkit.linalg import rows
-from regkit.support import student
 
 ROWS = 600
 
@@ -30,13 +28,6 @@ def table(frame, target="y", features=("a", "b"), **settings):
 def assert_equal(found, fit):
     np.testing.assert_allclose(found[["lower", "upper"]], fit.conf_int(), rtol=1e-7)
     np.testing.assert_allclose(found.p_value, fit.pvalues, rtol=1e-6, atol=1e-290)
-
-
-@pytest.mark.parametrize("dof", [1, 2, 7.5, 100, 1e6])
-def test_students_distribution_equals_scipys(dof):
-    assert student.critical_value(0.05, dof) == pytest.approx(stats.t.isf(0.025, dof), rel=1e-8)
-    for t in (0, 1e-3, 0.5, 1.7, 1.8, -3, 30, np.inf):
-        assert student.p_value(t, dof) == pytest.approx(2 * stats.t.sf(abs(t), dof), 1e-7, 0)
 
 
 @pytest.mark.parametrize("weight_kind", [None, "relative", "count"])

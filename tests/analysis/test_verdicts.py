@@ -124,7 +124,7 @@ def test_an_exact_fit_is_good_whatever_its_rounding():
 
 def test_one_bad_fold_makes_no_trial_clearly_worse():
     by_fold = np.array([[1, 1, 1, 1, 1], [1.3, 1.3, 1.3, 1.2, 1.4], [0.9, 0.9, 0.9, 0.9, 2.9]])
-    errors = Errors(by_fold, np.full(5, 0.2), n_rows=2000)
+    errors = Errors(by_fold, np.full(5, 0.2), n_rows=2000, overlap=0.25)
     assert list(is_clearly_worse(errors[1:], errors[:1])) == [True, False]
 
 

@@ -46,6 +46,7 @@ class Evidence:
     val_mse: Array
     test_mse: Array | None
     beats_the_mean: bool
+    verdict: str | None
 
     @property
     def trial(self) -> Trial:

@@ -112,7 +112,7 @@ def cooks_distances(evidence: Evidence, residuals: Residuals) -> tuple[Array, Ar
     r = e / (σ·√(1 − h)) is the standardised residual, h the leverage and k the number of terms.
     """
     problem, trial, rows = evidence.problem, evidence.trial, evidence.training
-    design = design_of(problem.fold(problem.refit, [trial]), trial)
+    design = design_of(problem.fold(problem.full_fit, [trial]), trial)
     leverage, k = leverages(design, residuals.index), design.whitener.shape[1]
     weights = rows.data.weights if rows.data.weights_are_counts else None
     mean_square = np.average(

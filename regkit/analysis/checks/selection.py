@@ -16,7 +16,8 @@ MOST_ROWS_OF_A_SLOW_MODEL = 5_000
 
 def grid_edge(evidence: Evidence) -> str | None:
     trial, messages = evidence.trial, []
-    if trial.parameters.get("degree") == 0:
+    # After any other verdict, the advice has already tried values beyond the grid.
+    if trial.parameters.get("degree") == 0 or evidence.verdict in ("underfit", "overfit"):
         return None
     trials = evidence.problem.trials
     alike = [t for t in trials if (t.family, t.penalty) == (trial.family, trial.penalty)]

@@ -97,7 +97,7 @@ def _profile(problem: Problem, index: int, w: Array) -> dict[str, Any] | None:
 
 def _design(problem: Problem, index: int) -> Design:
     trial = problem.trials[index]
-    return design_of(problem.fold(problem.refit, [trial]), trial)
+    return design_of(problem.fold(problem.full_fit, [trial]), trial)
 
 
 def _term_names(problem: Problem, design: Design) -> Array:

@@ -21,6 +21,6 @@ def _time(problem: Problem, index: int, first: int) -> dict[str, Any]:
     trial, times = problem.trials[index], []
     for _ in range(REPEATS):
         start = perf_counter()
-        problem.family(trial).fit_together(problem.fold_alone(problem.refit, trial), [trial])
+        problem.family(trial).fit_together(problem.fold_alone(problem.full_fit, trial), [trial])
         times.append(perf_counter() - start)
     return {"trial": [first + index], "seconds": [min(times)]}

@@ -99,4 +99,4 @@ def _rounded(design: Design, basis: Basis, exact: Array) -> Forms:
     coefficients = plain / basis.terms.at(basis.unit)[:, None]
     multiplier = design.multiplier[:, None]
     weights = np.divide(raw, multiplier, out=np.zeros_like(raw), where=multiplier != 0)
-    return Forms(polynomial, coefficients, design.fit_intercept(weights, design.scaling.matrix))
+    return Forms(polynomial, coefficients, design.set_intercept(weights, design.scaling.matrix))

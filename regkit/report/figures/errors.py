@@ -97,14 +97,18 @@ def rivals(view: View) -> Plot | None:
     """The best trial for each value of the settings that no curve shows."""
     names = [name for name in view.summary.varied if name not in CURVE_SETTINGS] or ["solver"]
     ranked = view.trials.dropna(subset=view.ranking).sort_values(view.ranking)
-    best = ranked.drop_duplicates(names).head(MOST_BARS)
-    if len(best) < 2:
+    kinds = ranked.drop_duplicates(names)
+    is_shown = ranked.index.isin(kinds.index[:MOST_BARS])
+    best = ranked[is_shown | (ranked.selected & (len(view.family) == 1))]
+    which = "the best trial of each kind" if len(kinds) < len(ranked) else ""
+    more = f"not drawn: {len(kinds) - MOST_BARS} worse" if len(kinds) > MOST_BARS else ""
+    if len(kinds) < 2:
         return None
     labels = [view.label(trial) for trial in best.trial]
     finding = f"{labels[0]} has the lowest {_part(view)} error"
     band = view.band_name if view.summary.folds > 1 else ""
     figure, (axes,) = style.panels(
-        1, finding, view.summary.family, band, height=1.2 + len(best) / 4
+        1, finding, view.summary.family, which, more, band, height=1.2 + len(best) / 4
     )
     y = np.arange(len(best))
     axes.plot(best.train, y, "o", color=style.TRAIN, label="training")
