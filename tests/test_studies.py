@@ -29,7 +29,7 @@ def medians(result, by, of="val_mse"):
 
 def test_overfitting():
     trials = study("overfitting").trials
-    assert list(trials.verdict[[0, 1, 3, 9]]) == ["underfit", "underfit", "good", "overfit"]
+    assert list(trials.verdict[[0, 1, 2, 3, 9]]) == [*["underfit"] * 3, "good", "overfit"]
     assert trials.selected[3]
     repeated = study("overfitting", SEEDS)
     assert medians(repeated, "degree").idxmin() == 3

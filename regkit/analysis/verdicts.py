@@ -16,6 +16,7 @@ from regkit.support.arrays import Array, or_one
 FEWEST_ROWS = 6  # held out, for any verdict
 SMALLEST_EXCESS, LARGE_EXCESS = 0.05, 0.4  # of the yardstick's error
 CLEAR = 1.645  # standard errors: one-sided, at 5%
+WILD = 5  # times the training error
 PERFECT = 1e-6  # errors below this are all alike
 
 
@@ -87,6 +88,9 @@ def with_verdicts(result: ProblemResult) -> ProblemResult:
     # Half the gap between the two errors is the fit's variance. Bias is what even the training
     # error has above the yardstick.
     is_mostly_bias = train - yardstick.pooled >= (val - train) / 2
+    # On a few rows, bias itself widens that gap.
+    is_mostly_bias |= (train > 2 * yardstick.pooled) & (val < WILD * train)
+    is_mostly_bias |= (train > yardstick.pooled) & (scores.dof < scores.dof[np.nanargmin(val)])
     # One useless term gains about (χ² − 2) / n, so that chance passes this once in 70 times.
     beats_the_mean = trials.n_rows * (mean.pooled / val - 1) > 4
     rules = [
