@@ -5,19 +5,10 @@ import numpy as np
 from regkit.analysis.paired import NEGLIGIBLE, SIGNIFICANCE, paired_test
 from regkit.analysis.problem_result import ProblemResult
 from regkit.data.splits import size
-from regkit.search.problem import Problem
 from regkit.support.arrays import Array, or_one
 
 ROUNDING = 1e-20  # of the target's variance: errors below this are all exact fits
 FAR_WORSE = 2.0  # times the best's mean squared error
-
-
-def held_weights(problem: Problem) -> Array:
-    """Of each fold's held rows; without sample weights, their number."""
-    folds = problem.split.folds
-    if not problem.shape.has_weights:
-        return np.array([size(fold.held) for fold in folds], float)
-    return np.array([problem.training.rows(fold.held).weight for fold in folds], float)
 
 
 def tied_with_best(result: ProblemResult) -> Array | None:
@@ -35,7 +26,7 @@ def tied_with_best(result: ProblemResult) -> Array | None:
     best = int(np.nanargmin(errors))
     held, fitted = np.sum([(size(f.held), size(f.fitted)) for f in problem.split.folds], axis=0)
 
-    weights = held_weights(problem)
+    weights = scores.held_weights
     by_fold = (result.cv.errors[:, :-1] / or_one(scores.variance)).mean(axis=2) / weights
     is_noise = paired_test(by_fold - by_fold[best], held / fitted, weights).p_value >= SIGNIFICANCE
     is_near = errors <= errors[best] * _far_worse(held)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from regkit.analysis.problem_result import ProblemResult
-from regkit.analysis.ties import held_weights
 from regkit.results.schema import empty_table
 
 # Writing more would take longer than a large ridge sweep takes to compute.
@@ -22,7 +21,7 @@ def folds_table(results: Sequence[ProblemResult]) -> pd.DataFrame:
             continue
         ranked = np.argsort(scores.relative(scores.val), kind="stable")
         listed = np.sort(ranked[: int(share * len(ranked))])
-        errors = result.cv.errors[listed, :-1].mean(axis=2) / held_weights(problem)
+        errors = result.cv.errors[listed, :-1].mean(axis=2) / result.scores.held_weights
         errors[~scores.is_usable[listed]] = np.nan
         parts.append(
             {
