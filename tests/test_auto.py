@@ -57,7 +57,7 @@ def test_a_line_that_beats_the_mean_is_at_no_edge_of_the_grid(cli, random):
     x = random.normal(size=ROWS)
     line = pd.DataFrame({"x": x, "y": x + random.normal(0, 1, ROWS)})
     assert "grid_edge" not in set(regkit.sweep(line, "y", degree=[1, 8]).checks.check)
-    assert "grid_edge" in set(regkit.sweep(line.assign(x=x[::-1]), "y", degree=[1, 8]).checks.check)
+    assert "grid_edge" in set(regkit.sweep(line, "y", degree=[2, 8]).checks.check)
 
 
 @pytest.mark.parametrize(

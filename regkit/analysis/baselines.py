@@ -137,6 +137,7 @@ def _naive(problem: Problem, fitted: Array) -> dict[str, Array]:
         by_step = [earlier(-step % season) for step in range(1, recipe.horizon + 1)]
         return np.stack(by_step, axis=2).reshape(len(latest), -1)
 
-    seasons = [season for season in SEASONS if 2 * season <= len(fitted)] or SEASONS[:1]
+    length = len(fitted) / len(np.unique(np.asarray(series)[fitted]))  # of a series
+    seasons = [season for season in SEASONS if 2 * season <= length] or SEASONS[:1]
     best = min(seasons, key=lambda season: np.sum((forecast(season) - data.y)[fitted] ** 2))
     return {"last_value": forecast(1), "seasonal": forecast(best)}

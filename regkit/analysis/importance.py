@@ -12,7 +12,7 @@ from regkit.analysis.refits import ENOUGH_ROWS, fold_fits, is_smooth
 from regkit.analysis.selected import predict_with
 from regkit.models.base import FittedModel
 from regkit.search.problem import Problem
-from regkit.support.arrays import Array, evenly_spread, weighted_squares
+from regkit.support.arrays import Array, evenly_spread, or_one, weighted_squares
 
 MOST_VALUES = 40_000_000  # terms evaluated in all, which take about a quarter of a second
 VALUES_AT_ONCE = 2_000_000
@@ -25,10 +25,14 @@ def plan(result: ProblemResult) -> list[Analysis]:
     problem, index = result.problem, result.selected
     if index is None or result.model is None or not problem.case.validation.checks:
         return []
-    return [result.analysis(partial(_table, index=index), [index], 0)] if problem.n_folds else []
+    # Several targets count in their own standard deviations, so that units decide nothing.
+    variance = result.scores.variance
+    units = or_one(variance) if len(variance) > 1 else np.ones(1)
+    job = partial(_table, index=index, units=units)
+    return [result.analysis(job, [index], 0)] if problem.n_folds else []
 
 
-def _table(problem: Problem, index: int) -> dict[str, Any] | None:
+def _table(problem: Problem, index: int, units: Array) -> dict[str, Any] | None:
     columns = features_by_column(problem.dataset.recipe)
     predictions = min(MOST_VALUES // (len(columns) * _terms(problem, index)), ENOUGH_ROWS)
     if predictions < FEWEST_ROWS:
@@ -43,7 +47,7 @@ def _table(problem: Problem, index: int) -> dict[str, Any] | None:
         donors = [random.permutation(len(held))[scored] for _ in range(shuffles)]
         shuffled = held.take(np.concatenate(donors)).x
         each = _predictions(problem, fitted, x, shuffled, [[], *columns.values()])
-        errors += weighted_squares(each - y[:, None], weights).mean(axis=1) / shuffles
+        errors += (weighted_squares(each - y[:, None], weights) / units).mean(axis=1) / shuffles
         total_weight += (len(x) if weights is None else weights.sum()) / shuffles
     rmse = np.sqrt(errors / total_weight)
     order = np.argsort(-rmse[1:], kind="stable")

@@ -68,7 +68,28 @@ def _robust_errors(problem: Problem, model: Model, rows: Rows, dof: float) -> tu
     groups = problem.dataset.groups[rows.index]
     if (count := len(np.unique(groups))) == 1:
         return np.full((design.n_terms, residuals.shape[1]), np.nan), dof
-    return clustered_errors(design, residuals, groups), count - 1
+    errors = clustered_errors(design, residuals, groups)
+    # A group's residuals sum to 0 along a term of its own, which would then seem to have no error.
+    if trial.degree and (confined := _confined_features(fold.rows, groups)):
+        has_products = trial.degree > 1 or bool(model.recipe.text_factors)
+        errors[slice(None) if has_products else [0, *(1 + j for j in confined)]] = np.nan
+    return errors, count - 1
+
+
+def _confined_features(rows: Rows, groups: Array) -> list[int]:
+    """Those that are nonzero in one group only, and all of a category with such a level."""
+
+    def is_confined(flags: Array) -> bool:
+        return bool(flags.any() and np.ptp(groups[flags]) == 0)
+
+    data = rows.data
+    numeric = np.flatnonzero(data.kinds.numeric).tolist()
+    found = [j for j in numeric if is_confined(data.x[rows.index, j] != 0)]
+    for category, levels in zip(data.kinds.categories, data.levels, strict=True):
+        pairs = np.unique(np.column_stack([levels[rows.index], groups]), axis=0)
+        if (np.unique(pairs[:, 0], return_counts=True)[1] == 1).any():
+            found += range(category.start, category.stop)
+    return found
 
 
 def plan_stability(result: ProblemResult) -> list[Analysis]:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from regkit.analysis.jobs import Analysis
 from regkit.config.trial import Trial
 from regkit.models.base import FittedModel
@@ -72,6 +74,14 @@ class ProblemResult:
         """The selected one."""
         assert self.selected is not None
         return self.problem.trials[self.selected]
+
+    @property
+    def is_simplified(self) -> bool:
+        """Whether `select=one_se` preferred the selected trial to one with a lower error."""
+        if self.problem.case.validation.select != "one_se":
+            return False
+        errors = self.scores.relative(self.scores.val)
+        return bool(errors[self.selected] > np.nanmin(errors))
 
     def baseline_rmse(self, name: str) -> float:
         return float((self.baselines[name].sum(axis=0).mean() / self.scores.held_weight) ** 0.5)

@@ -85,12 +85,10 @@ def with_verdicts(result: ProblemResult) -> ProblemResult:
 
     val, train = trials.pooled, scores.relative(scores.train)
     is_worse = is_clearly_worse(trials, yardstick)
-    # Half the gap between the two errors is the fit's variance. Bias is what even the training
-    # error has above the yardstick.
-    is_mostly_bias = train - yardstick.pooled >= (val - train) / 2
-    # On a few rows, bias itself widens that gap.
-    is_mostly_bias |= (train > 2 * yardstick.pooled) & (val < WILD * train)
-    is_mostly_bias |= (train > yardstick.pooled) & (scores.dof < scores.dof[np.nanargmin(val)])
+    # Overfitting lowers the training error. But a polynomial can be stiff in the middle of the data
+    # and wild at its edge, and then a higher degree would only make it worse.
+    is_tame = (val < WILD * train) | (scores.dof < scores.dof[np.nanargmin(val)])
+    is_mostly_bias = (train > yardstick.pooled) & is_tame
     # One useless term gains about (χ² − 2) / n, so that chance passes this once in 70 times.
     beats_the_mean = trials.n_rows * (mean.pooled / val - 1) > 4
     rules = [

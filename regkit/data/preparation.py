@@ -79,7 +79,8 @@ class Preparation:
             if columns.time_column:
                 raise RegkitError("time_column orders the rows only under lags or split=time.")
             return None
-        if (name := find_time_column(table, columns.time_column)) is None:
+        series = self.roles.recipe.series
+        if (name := find_time_column(table, columns.time_column, series)) is None:
             self.notes.append(
                 f"{table.name} has no dates, so its first row counts as the oldest. To order the"
                 " rows by a column, set time_column."
@@ -89,7 +90,7 @@ class Preparation:
             table,
             name,
             lagged=bool(columns.lags),
-            series=self.roles.recipe.series,
+            series=series,
             series_by_series=split != "time",
         )
         self.notes += timeline.notes
@@ -154,6 +155,8 @@ class Preparation:
         if columns.sample_weight:
             weights = _weights(table, recipe, table.find(columns.sample_weight))
             lost, excluded = lost | np.isnan(weights), excluded | (weights == 0)
+            if weightless := int(np.count_nonzero(weights == 0)):
+                notes.append(f"Left out {counted(weightless, 'row')} of weight 0.")
         if columns.groups:
             groups = _group_numbers(table.labels(table.find(columns.groups)))
             lost = lost | (groups == GAP)

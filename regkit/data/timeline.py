@@ -25,7 +25,7 @@ class Timeline:
     notes: list[str] = field(default_factory=list)
 
 
-def find_time_column(table: Table, named: str | None) -> str | None:
+def find_time_column(table: Table, named: str | None, series: str | None = None) -> str | None:
     """The one named, or else the table's date column. Several must agree on the order."""
     if named:
         return table.find(named)
@@ -38,13 +38,15 @@ def find_time_column(table: Table, named: str | None) -> str | None:
                 f"The date columns {listing(dated)} of {table.name} put its rows in different"
                 " orders. Choose one with time_column=NAME."
             )
-    return next(iter(dated or _counting_time(table)), None)
+    return next(iter(dated or _counting_time(table, series)), None)
 
 
-def _counting_time(table: Table) -> list[str]:
-    """Columns of numbers that are named like time, and only rise or only fall."""
-    named = (name for name in table.columns if _TIME_WORD.fullmatch(name))
-    steps = {n: np.diff(c) for n in named if isinstance(c := table.columns[n], np.ndarray)}
+def _counting_time(table: Table, series: str | None) -> list[str]:
+    """Columns of numbers that are named like time, and only rise or only fall in each series."""
+    codes = table.labels(table.find(series)).codes if series else np.zeros(len(table), dtype=int)
+    rows = np.argsort(codes, kind="stable")
+    named = {name: own for name, own in table.columns.items() if _TIME_WORD.fullmatch(name)}
+    steps = {n: _steps(c, codes, rows) for n, c in named.items() if isinstance(c, np.ndarray)}
     return [name for name, own in steps.items() if (own > 0).all() or (own < 0).all()]
 
 

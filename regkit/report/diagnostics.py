@@ -31,7 +31,8 @@ def on_problem(result: SweepResult, summary: Summary) -> Iterator[Block]:
         leading = leading[leading.importance >= leading.importance.max() / 1000][:MOST_COLUMNS]
         pairs = zip(leading.column, leading.importance, strict=True)
         rises = ", ".join(f"{column} {float(f'{rise:.3g}'):g}" for column, rise in pairs)
-        yield f"Shuffling a column raises the validation RMSE by: {rises}."
+        unit = ", in the targets' standard deviations," if len(summary.targets) > 1 else ""
+        yield f"Shuffling a column raises the validation RMSE{unit} by: {rises}."
     checks = own("checks")
     for check, message in zip(checks.check, checks.message, strict=True):
         yield f"Check ({check}): {message}"

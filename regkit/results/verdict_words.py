@@ -35,15 +35,23 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
         return
     own, baselines = errors[[result.selected]], errors[len(result.problem.trials) :]
     wins, losses = is_clearly_worse(baselines, own), is_clearly_worse(own, baselines)
-    wins[0] |= verdict == "good"  # the mean has a test of its own
+    leads = np.zeros(len(wins), bool)
+    leads[0] = verdict == "good" and not wins[0]  # a signal needs less evidence than a win
     names = np.array(list(result.baselines))
     is_other = baselines.pooled != own.pooled  # the selected trial can be a baseline itself
     is_other[0] = True
+    described = np.array(
+        [
+            f"{_NAMES[name]} ({_score(result, result.baseline_rmse(name), error)})"
+            for name, error in zip(names, baselines.pooled, strict=True)
+        ]
+    )
     standing = [
-        f"{words} {' and '.join(_with_rmse(result, name) for name in names[holds])}"
+        f"{words} {' and '.join(described[holds])}"
         for words, holds in (
             ("beats", wins),
-            ("is not told apart from", ~wins & ~losses & is_other),
+            ("is a little ahead of", leads),
+            ("is not told apart from", ~wins & ~leads & ~losses & is_other),
             ("loses to", losses),
         )
         if holds.any()
@@ -51,38 +59,47 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
     doubts = [words for check, words in _DOUBTS.items() if check in result.faults]
     if verdict == "good" and doubts:
         verdict = f"good by validation, but {' and '.join(doubts)}"
-    yield f"Verdict: {verdict}. It {', and '.join(standing)}."
-    if verdict == "no_signal":
+    subject = "It" if _has_one_target(result) else f"At R² {1 - own.pooled[0]:.3f} it"
+    yield f"Verdict: {verdict}. {subject} {', and '.join(standing)}."
+
+    best = result.verdicts[int(np.nanargmin(errors.pooled[: len(result.problem.trials)]))]
+    if result.is_simplified and best == "good" != result.verdicts[result.selected]:
+        yield "That is the price of the simplicity that select=one_se asks for."
+    elif verdict == "no_signal":
         yield "It needs other features, or more rows."
     elif verdict in ("underfit", "overfit"):
-        yield from _remedy(result, verdict, names[losses].tolist())
+        yardstick = baselines[[int(baselines.pooled.argmin())]]
+        rivals = names[losses & ~is_clearly_worse(baselines, yardstick)].tolist()
+        yield from _remedy(result, verdict, rivals)
     if verdict in ("good", "no_signal") and errors.n_rows < FEW_ROWS:
         yield f"But {errors.n_rows:.0f} rows are too few to tell any but large differences."
 
 
-def _remedy(result: ProblemResult, verdict: str, better: list[str]) -> Iterator[str]:
-    scores, change = result.scores, result.advice
-    error = scores.relative(scores.val)
-    is_simplified = error[result.selected] > np.nanmin(error)
-    if is_simplified and result.verdicts[int(np.nanargmin(error))] in ("good", "no_signal"):
-        yield "That is the price of the simplicity that select=one_se asks for."
-        return
-    lam = result.trial.parameters.get("lam")
-    if change and is_simplified and change.name == "lam" and change.value < (lam or 0):
+def _remedy(result: ProblemResult, verdict: str, rivals: list[str]) -> Iterator[str]:
+    """`rivals` are the best baselines, if the selected trial loses to them."""
+    change, lam = result.advice, result.trial.parameters.get("lam") or 0
+    if change and result.is_simplified and change.name == "lam" and change.value < lam:
         change = None  # less shrinkage is what one_se was asked to avoid
     if change:
-        yield f"Try {change.name}={format_value(change.value)} (RMSE {change.rmse:.4g})."
-    if "spline" in better and not (change and change.rmse < 1.025 * result.baseline_rmse("spline")):
+        score = _score(result, change.rmse, change.relative_error)
+        unit = "RMSE " if _has_one_target(result) else ""
+        yield f"Try {change.name}={format_value(change.value)} ({unit}{score})."
+    if "spline" in rivals and not (change and change.rmse < 1.025 * result.baseline_rmse("spline")):
         yield f"{'Better still, use' if change else 'Try'} basis=spline as the only model setting."
-    elif "seasonal" in better and not change:
+    elif "last_value" in rivals and not change:
+        yield "Use the last value itself, or a plain line on few lags, which can copy it."
+    elif "seasonal" in rivals and not change:
         yield "Raise lags to a whole season."
-    elif not change and verdict == "underfit":
-        yield "Try a more flexible model."
     elif not change:
-        yield "Try a simpler model."
+        yield f"Try a {'more flexible' if verdict == 'underfit' else 'simpler'} model."
     if verdict == "overfit":
         yield "More rows would help too."
 
 
-def _with_rmse(result: ProblemResult, name: str) -> str:
-    return f"{_NAMES[name]} ({result.baseline_rmse(name):.4g})"
+def _has_one_target(result: ProblemResult) -> bool:
+    return len(result.scores.variance) == 1
+
+
+def _score(result: ProblemResult, rmse: float, relative_error: float) -> str:
+    """The RMSE of several targets depends on their units, so that it could rank them otherwise."""
+    return f"{rmse:.4g}" if _has_one_target(result) else f"R² {1 - relative_error:.3f}"

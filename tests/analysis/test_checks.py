@@ -206,3 +206,17 @@ def test_a_curve_that_swings_between_its_training_rows_is_told_apart_from_a_wron
 def test_a_degree_that_max_terms_caps_is_not_at_the_edge():
     frame = clean(0).assign(y=lambda f: f.y + f.a**2)
     assert "grid_edge" not in checks(frame, degree=[1, 2, 3], max_terms=10)
+
+
+def test_filled_gaps_hide_no_leak():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=["a", "b", "y"])
+    table["copy"] = table.y.where(table.index % 7 > 0)
+    assert "leak" in set(regkit.sweep(table, "y", missing="median").checks.check)
+
+
+@pytest.mark.parametrize("select", ["min", "one_se"])
+def test_no_stronger_penalty_is_asked_for_on_noise(select):
+    x = np.random.default_rng(0).normal(size=(200, 4))
+    result = regkit.sweep(x[:, 1:], x[:, 0], lam=[1, 1e3, 1e5], select=select)
+    assert result.trials.selected[2]
+    assert "grid_edge" not in set(result.checks.check)

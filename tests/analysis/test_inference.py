@@ -102,3 +102,11 @@ def test_the_lasso_keeps_a_true_term_in_every_resample_and_an_idle_one_in_few(fr
         assert "p_value" not in result.coefficients
     assert sweep(penalty="ridge").stability.empty
     assert sweep(penalty="lasso", checks=False).stability.empty
+
+
+def test_fixed_effects_get_no_clustered_p_values():
+    random = np.random.default_rng(0)
+    table = pd.DataFrame({"x": random.normal(size=200), "g": list("abcdefghij") * 20})
+    table["y"] = table.x + random.normal(size=200)
+    found = regkit.sweep(table, "y", groups="g", features=["x", "g"], test_size=0).coefficients
+    assert list(found.term[found.p_value.notna()]) == ["x"]

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from sklearn.dummy import DummyRegressor
 from sklearn.model_selection import KFold, cross_val_predict
+from statsmodels import datasets
 
 import regkit
 from regkit.analysis.verdicts import Errors, is_clearly_worse
@@ -181,3 +182,34 @@ def test_a_leaked_target_is_not_plainly_good():
     x, y = draw("line", 100, 0.5)
     assert "Verdict: good. " in finding(x, y)
     assert "but a feature may leak the target" in finding(np.column_stack([x, y]), y)
+
+
+def test_several_targets_are_told_in_no_ones_units():
+    x, y = draw("sum", 200, 0.1)
+    noise = np.random.default_rng(1).normal(size=200)
+    small, large = (regkit.sweep(x, np.column_stack([y, k * noise])) for k in (1, 1000))
+    words = [own.problems[0].finding.partition("Verdict")[2] for own in (small, large)]
+    assert words[0] == words[1]
+    assert list(small.importance.importance) == pytest.approx(list(large.importance.importance))
+
+
+def test_a_line_through_a_bending_trend_underfits():
+    co2 = datasets.co2.load_pandas().data.dropna().reset_index()
+    assert regkit.sweep(co2, "co2", split="time", dates="calendar").trials.verdict[0] == "underfit"
+
+
+def test_no_advice_leads_to_a_baseline_that_also_loses():
+    walk = pd.DataFrame({"y": np.random.default_rng(0).normal(0.3, 1, 400).cumsum()})
+    words = finding(walk, "y", lags=3, solver="knn", neighbors=1, scaling="standard")
+    assert "the last value" in words.partition("loses to")[2]
+    assert "Raise lags" not in words
+
+
+def test_a_panels_year_orders_each_series_and_no_season_outlasts_it():
+    firms = datasets.grunfeld.load_pandas().data
+    found, named = (
+        regkit.sweep(firms, "invest", groups="firm", lags=2, **own)
+        for own in ({}, {"time_column": "year"})
+    )
+    assert found.trials.val_mse[0] == named.trials.val_mse[0]
+    assert found.baselines.val_rmse.nunique() == 4

@@ -38,6 +38,7 @@ def plan(result: ProblemResult) -> list[Analysis]:
         fitted=result.scored,
         val_mse=scores.val[index],
         test_mse=result.test.get("mse"),
+        is_best=not result.is_simplified,
         verdict=result.verdicts[index],
         beats_the_mean=bool(scores.relative(scores.val)[index] < 1),
     )

@@ -31,9 +31,9 @@ def check(evidence: Evidence) -> str | None:
     largest = found[names[0]]
     how = "exactly" if largest > EXACT else f"nearly (variance inflation up to {largest:,.0f})"
     return (
-        f"{listing(names, 4)} can be computed from the other columns {how}. Predictions are"
-        " unharmed, but those coefficients are unsure. Set penalty=ridge, or leave one out with"
-        " features=[...]."
+        f"{listing(names, 4)} can be computed from the other columns {how}. Their coefficients"
+        " are unsure, and so is the prediction for a row that breaks the pattern. Set"
+        " penalty=ridge, or leave one out with features=[...]."
     )
 
 

@@ -47,6 +47,7 @@ class Evidence:
     test_mse: Array | None
     beats_the_mean: bool
     verdict: str | None
+    is_best: bool  # by validation, and not just the simplest near the best
 
     @property
     def trial(self) -> Trial:
@@ -73,9 +74,13 @@ class Evidence:
         return replace(Rows.at(self.training.data, index), fill=self.training.fill)
 
     @lazy
-    def sample(self) -> Block:
+    def sampled(self) -> Rows:
         most = min(SAMPLED_ROWS, MOST_VALUES // len(self.problem.shape.kinds))
-        return self.rows_at(sample(self.training.index, most, self.problem.training.seed)).take()
+        return self.rows_at(sample(self.training.index, most, self.problem.training.seed))
+
+    @lazy
+    def sample(self) -> Block:
+        return self.sampled.take()
 
     @lazy
     def residuals(self) -> list[Residuals]:

@@ -1,6 +1,7 @@
 """A feature that gives the target away."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,12 +28,19 @@ def check(evidence: Evidence) -> str | None:
     names, features = list(evidence.numeric), list(evidence.numeric.values())
     numbers = x[:, features]
     ranked = np.column_stack([ranks(column) for column in numbers.T])
+    is_known = ~np.isnan(replace(evidence.sampled, fill=None).take().x[:, features])
+    gappy = np.flatnonzero(~is_known.all(axis=0) & (is_known.sum(axis=0) >= FEWEST_ROWS))
     for target, values in zip(recipe.targets[:MOST_TARGETS], y.T, strict=False):
         explained = np.maximum(_explained(numbers, values), _explained(ranked, ranks(values)))
+        for j in gappy:  # its filled gaps would hide a leak
+            own, known = numbers[is_known[:, j], j], values[is_known[:, j]]
+            pairs = (own, known), (ranks(own), ranks(known))
+            explained[j] = max(_explained(a[:, None], b)[0] for a, b in pairs)
         best = int(explained.argmax())
+        rows = is_known[:, best] if best in gappy else slice(None)
         stands_out = 0 < np.count_nonzero(explained >= SUSPECT) <= MOST_SUSPECTS
         if explained[best] >= COPY or (
-            stands_out and _others_add_little(x, features[best], values)
+            stands_out and _others_add_little(x[rows], features[best], values[rows])
         ):
             leaks = [names[best]]
             finding = f"'{names[best]}' alone explains {explained[best]:.2%} of '{target}'."

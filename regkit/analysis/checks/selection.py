@@ -16,8 +16,11 @@ MOST_ROWS_OF_A_SLOW_MODEL = 5_000
 
 def grid_edge(evidence: Evidence) -> str | None:
     trial, messages = evidence.trial, []
-    # After any other verdict, the advice has already tried values beyond the grid.
-    if trial.parameters.get("degree") == 0 or evidence.verdict in ("underfit", "overfit"):
+    if (
+        trial.parameters.get("degree") == 0
+        or evidence.verdict == "no_signal"
+        or not evidence.is_best
+    ):
         return None
     trials = evidence.problem.trials
     alike = [t for t in trials if (t.family, t.penalty) == (trial.family, trial.penalty)]
@@ -28,6 +31,9 @@ def grid_edge(evidence: Evidence) -> str | None:
         values = sorted({t.parameters[name] for t in alike})
         is_least, is_greatest = own == values[0] > floor, own == values[-1]
         if name == "degree" and is_greatest and _is_capped(evidence):
+            continue
+        would_bend_more = is_greatest == (name == "degree")
+        if evidence.verdict == ("overfit" if would_bend_more else "underfit"):
             continue
         if len(values) > 1 and (is_least or is_greatest):
             beyond = _beyond(name, own, 1 if is_greatest else -1)
