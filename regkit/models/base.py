@@ -230,7 +230,7 @@ class ModelFamily:
         """Raise RegkitError for trials that cannot be fitted on such rows."""
 
     def resolve(self, trial: Trial, training: TrainingSet) -> list[Trial]:
-        """The trials that one with `lam=auto` stands for."""
+        """The trials that one with an `auto` grid stands for."""
         return [trial]
 
     # Planning

@@ -110,12 +110,8 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
 
     spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
     training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
-    resolved = trials
-    if any(trial.lam == "auto" for trial in trials):
-        with single_threaded_blas(), np.errstate(all="ignore"):
-            resolved = [
-                own for t in trials for own in case.candidates.family(t).resolve(t, training)
-            ]
+    with single_threaded_blas(), np.errstate(all="ignore"):
+        resolved = [each for t in trials for each in case.candidates.family(t).resolve(t, training)]
     problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
     _refuse_too_many_results(problem)
     return problem
