@@ -65,7 +65,9 @@ def serve(address: Address, port: int | None, announce: Callable[[str], None]) -
                 time.sleep(0.1)
             if server.poll() is None:
                 announce(link(f"http://{HOST}:{port}"))
-            server.wait()
+            # MLflow imports polars if it is there, after which Ctrl-C no longer ends a `wait()`.
+            while server.poll() is None:
+                time.sleep(0.2)
             log.seek(0)
             last = scrub(log.read().strip().rpartition("\n")[2], address.uri)
             raise RegkitError(f"MLflow's server stopped: {last}")
