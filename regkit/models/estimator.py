@@ -125,6 +125,11 @@ class EstimatorFamily(ModelFamily):
                 f"solver={name} cannot be made without arguments ({error}). Give them in a file in"
                 " solver/, beside its _target_."
             ) from None
+        except (AttributeError, RuntimeError) as error:  # from scikit-learn's clone
+            raise RegkitError(
+                f"solver={name} cannot be copied ({one_line(error)}). Its __init__ must keep each"
+                " argument unchanged, under the same name."
+            ) from None
 
     def own_parameter(self, name: str) -> Setting:
         known = _parameters(self.template)

@@ -47,7 +47,7 @@ def effects(view: View) -> Plot | None:
         _curve(axes, rows[rows.part == "curve"], rows[rows.part == "rug"])
         # One scale for all, so that a weak effect looks weak.
         axes.set_ylim(low - 3 * margin, high + margin)
-        axes.set_ylabel(f"effect on {style.short(target, 20)}")
+        axes.set_ylabel(f"effect on {target}" if len(target) <= 20 else "effect")
     marks = {
         "effect": Line2D([], [], color=style.TRAIN),
         f"± {BAND} standard errors": Patch(color=style.TRAIN, alpha=0.2, lw=0),
