@@ -9,6 +9,7 @@ from regkit.support.arrays import Array, or_one
 
 ROUNDING = 1e-20  # of the target's variance: errors below this are all exact fits
 FAR_WORSE = 2.0  # times the best's mean squared error
+BY_CHANCE = 0.001  # far below the t-test's level, since the two tests' false wins add up
 
 
 def tied_with_best(result: ProblemResult) -> Array | None:
@@ -42,4 +43,4 @@ def _far_worse(held_rows: int) -> float:
     """
     from scipy.special import fdtri
 
-    return max(FAR_WORSE, float(fdtri(held_rows, held_rows, 1 - SIGNIFICANCE / 2)))
+    return max(FAR_WORSE, float(fdtri(held_rows, held_rows, 1 - BY_CHANCE)))

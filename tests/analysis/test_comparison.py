@@ -112,10 +112,12 @@ class OneColumn(LinearRegression):
         return np.polyval(self.line_, x[:, self.column])
 
 
-def test_false_wins_are_at_most_seven_in_a_hundred():
+@pytest.mark.parametrize("rows", [24, 60])
+def test_false_wins_are_at_most_seven_in_a_hundred(rows):
     """The columns are alike, so any clear win of one over the other is false."""
     settings = {"solver": OneColumn(), "OneColumn__column": [0, 1], "checks": False, "n_jobs": 1}
-    draws = [regkit.sweep(*line(60, seed), test_size=0, **settings) for seed in range(300)]
+    features = np.random.default_rng(0).normal(size=(300, rows, 2))
+    draws = [regkit.sweep(x, x.sum(axis=1), test_size=0, **settings) for x in features]
     assert np.mean([not result.trials.tied.all() for result in draws]) <= 0.07
 
 
