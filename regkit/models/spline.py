@@ -18,6 +18,7 @@ from regkit.models.folds import Fold, TrainingSet
 from regkit.models.polynomial.auto_lam import log_grid
 from regkit.splines import SplineFit, fit_splines, lam_range
 from regkit.support.arrays import Array
+from regkit.support.threads import single_threaded_blas
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,8 @@ class SplineFamily(ModelFamily):
         if trial.lam != "auto":
             return [trial]
         rows = training.rows().filled()
-        ends = lam_range(rows, _categories(rows), **_options(rows, trial, "knots"))
+        with single_threaded_blas():
+            ends = lam_range(rows, _categories(rows), **_options(rows, trial, "knots"))
         return [trial.replace(lam=lam) for lam in log_grid(*ends)]
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:

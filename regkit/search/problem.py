@@ -22,7 +22,6 @@ from regkit.models.base import ModelFamily, Shape
 from regkit.models.folds import Fold, TrainingSet
 from regkit.models.trials import refuse_too_many_trials
 from regkit.search.grid import Case
-from regkit.support.threads import single_threaded_blas
 
 
 @dataclass(eq=False)
@@ -110,7 +109,7 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
 
     spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
     training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
-    with single_threaded_blas(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         resolved = [each for t in trials for each in case.candidates.family(t).resolve(t, training)]
     problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
     _refuse_too_many_results(problem)

@@ -32,6 +32,7 @@ from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.refinement import forms_of, refine
 from regkit.solvers import Solution, Solver
 from regkit.support.arrays import Array, r_squared
+from regkit.support.threads import single_threaded_blas
 
 WORKING_COPIES = 10  # of a factor: scaled, balanced and decomposed, on two workers
 
@@ -219,7 +220,10 @@ class PolynomialFamily(ModelFamily):
     def resolve(self, trial: Trial, training: TrainingSet) -> list[Trial]:
         if trial.lam != "auto":
             return [trial]
-        lams = training.shared(("lams", trial.penalty), lambda: auto_lams(training, trial.penalty))
+        with single_threaded_blas():
+            lams = training.shared(
+                ("lams", trial.penalty), lambda: auto_lams(training, trial.penalty)
+            )
         return [trial.replace(lam=lam) for lam in lams]
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
