@@ -37,10 +37,8 @@ def with_intervals(
     held, residuals = held[sample], residuals[first[sample]]
 
     # Under refit the model knows the test rows' levels too, so it has other columns.
-    dataset, kinds = problem.everything or problem.dataset, model.recipe.kinds
-    data = dataset.observations
-    fitted = Rows.at(data, dataset.usable) if problem.everything else problem.training.rows()
-    x, y, _ = replace(Rows.at(data, held), fill=model.fill).take()
+    fitted, kinds = problem.delivered_rows(), model.recipe.kinds
+    x, y, _ = replace(Rows.at(fitted.data, held), fill=model.fill).take()
     fitted_x = replace(fitted, fill=model.fill).take(_sample(len(fitted), most, model.seed)).x
     degree = model.trial.degree if isinstance(scored.core, Polynomial) else 1
     assert model.ranges is not None

@@ -20,6 +20,7 @@ from regkit.support.arrays import Array, evenly_spread
 CURVE_POINTS, MAP_POINTS = 25, 11
 ROWS_AVERAGED, ROWS_AVERAGED_FOR_MAPS = 60, 20
 FEATURES_PAIRED = 6  # the strongest
+BAND = 2  # standard errors, in the words and in the figure
 NEGLIGIBLE = 0.01  # of the strongest effect
 MOST_VALUES = 2_000_000  # in the rows that are predicted at once
 

@@ -1,20 +1,14 @@
 """A model's RMSE on the test rows, and how far other test rows could have moved it."""
 
-from functools import partial
 from math import isqrt
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from regkit.analysis.paired import SIGNIFICANCE
-from regkit.analysis.problem_result import ProblemResult
-from regkit.analysis.selected import predict_with, training_and_test_rows
 from regkit.data.splits import way_of
-from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array
-from regkit.support.threads import single_threaded_blas
 
 
 class ErrorEstimate(NamedTuple):
@@ -24,31 +18,6 @@ class ErrorEstimate(NamedTuple):
     se: float = np.nan
     lower: float = np.nan
     upper: float = np.nan
-
-
-# The methods table and the summary both ask, and some models are slow to predict.
-_of_selected: WeakKeyDictionary[Problem, ErrorEstimate] = WeakKeyDictionary()
-
-
-def selected_error(result: ProblemResult) -> ErrorEstimate:
-    """Of the selected trial. Nothing is fitted."""
-    problem = result.problem
-    if result.scored is None or not result.test:
-        return ErrorEstimate()
-    if problem not in _of_selected:
-        job = result.analysis(partial(error_on_test_rows, fitted=result.scored), [])
-        with single_threaded_blas(), np.errstate(all="ignore"):
-            found = job.run(problem)
-        _of_selected[problem] = found if isinstance(found, ErrorEstimate) else ErrorEstimate()
-    return _of_selected[problem]._replace(rmse=float(np.sqrt(result.test["mse"].mean())))
-
-
-def error_on_test_rows(problem: Problem, fitted: FittedModel) -> ErrorEstimate:
-    _, test = training_and_test_rows(problem)
-    blocks = test.blocks(ROWS_PREDICTED_AT_ONCE)
-    squares = [((predict_with(fitted, problem, x) - y) ** 2).mean(axis=1) for x, y, _ in blocks]
-    weights = np.ones(len(test)) if test.data.weights is None else test.data.weights[test.index]
-    return estimate_rmse(np.concatenate(squares), weights, _clusters(problem))
 
 
 def estimate_rmse(squares: Array, weights: Array, clusters: Array) -> ErrorEstimate:
@@ -73,7 +42,7 @@ def estimate_rmse(squares: Array, weights: Array, clusters: Array) -> ErrorEstim
     return ErrorEstimate(rmse, rmse * log_se, rmse / factor, rmse * factor)
 
 
-def _clusters(problem: Problem) -> Array:
+def clusters_of_test_rows(problem: Problem) -> Array:
     """Test rows whose errors go together: a group's, or in a series those of √rows neighbours."""
     dataset, test = problem.dataset, problem.split.test
     if dataset.groups is not None:

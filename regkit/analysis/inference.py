@@ -38,8 +38,7 @@ def intervals(result: ProblemResult) -> dict[str, Array]:
         return dict.fromkeys(INTERVAL_COLUMNS, errors)
     from scipy.special import stdtr, stdtrit
 
-    problem, dataset = result.problem, result.problem.everything
-    rows = Rows.at(dataset.observations, dataset.usable) if dataset else problem.training.rows()
+    problem, rows = result.problem, result.problem.delivered_rows()
     dof = rows.sample_size - model.fitted.dof
     if problem.case.validation.errors == "robust":
         with single_threaded_blas():

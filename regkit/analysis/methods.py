@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from regkit.analysis.generalisation import ErrorEstimate, error_on_test_rows, selected_error
+from regkit.analysis.generalisation import ErrorEstimate
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
-from regkit.analysis.selected import refit
+from regkit.analysis.selected import evaluate
 from regkit.config.trial import Trial
 from regkit.models.base import FittedModel
 from regkit.search.problem import Problem
@@ -41,7 +41,7 @@ def plan(result: ProblemResult) -> list[Analysis]:
         val_rmse = float(np.sqrt(result.scores.val[index].mean()))
         row = {"method": method, "trial": result.first + index, "val_rmse": val_rmse}
         if index == result.selected or not len(result.problem.split.test):
-            job = partial(_columns, row=row, error=selected_error(result))
+            job = partial(_columns, row=row, error=result.test_error)
             jobs.append(result.analysis(job, []))
         else:
             known = result.restore(index)
@@ -67,7 +67,7 @@ def _best_by_method(result: ProblemResult) -> dict[str, int]:
 def _score(
     problem: Problem, row: dict[str, Any], index: int, known: FittedModel | None
 ) -> dict[str, Any]:
-    return _columns(problem, row, error_on_test_rows(problem, known or refit(problem, index)))
+    return _columns(problem, row, evaluate(problem, index, known).test_error)
 
 
 def _columns(problem: Problem, row: dict[str, Any], error: ErrorEstimate) -> dict[str, Any]:

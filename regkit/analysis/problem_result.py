@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regkit.analysis.generalisation import ErrorEstimate
 from regkit.analysis.jobs import Analysis
 from regkit.config.trial import Trial
 from regkit.models.base import FittedModel
@@ -41,6 +42,8 @@ class ProblemResult:
         The selected trial's fit on all the training rows.
     test
         Its scores on the test rows, by target; empty without either.
+    test_error
+        Its test RMSE over all the targets, with an interval.
     baselines
         By name, (folds, targets): weighted sums of squared errors on the held rows.
     advice
@@ -61,6 +64,7 @@ class ProblemResult:
     first: int = 0
     scored: FittedModel | None = None
     test: Mapping[str, Array] = field(default_factory=dict)
+    test_error: ErrorEstimate = field(default_factory=ErrorEstimate)
     nested: Mapping[str, float] = field(default_factory=dict)
     verdicts: Sequence[str | None] = ()
     baselines: Mapping[str, Array] = field(default_factory=dict)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regkit.analysis.calibration import with_intervals
+from regkit.analysis.generalisation import ErrorEstimate, clusters_of_test_rows, estimate_rmse
 from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
 from regkit.linalg.rows import Rows, block_size
@@ -23,6 +24,7 @@ MOST_RESIDUAL_JOBS = 10
 class Evaluation(NamedTuple):
     fitted: FittedModel
     test: dict[str, Array]
+    test_error: ErrorEstimate
 
 
 class _OutOfFold(NamedTuple):
@@ -34,7 +36,7 @@ def plan_evaluation(result: ProblemResult) -> list[Analysis]:
     if (index := result.selected) is None:
         return []
     known = result.restore(index)
-    job = partial(_evaluate, index=index, known=known)
+    job = partial(evaluate, index=index, known=known)
     return [result.analysis(job, [index], fits=0 if known else 1)]
 
 
@@ -43,7 +45,7 @@ def with_evaluation(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemRe
         return result
     if isinstance(found := outcomes[0], Failure):
         return replace(result, failures=[f"The selected trial failed afterwards: {found.reason}"])
-    return replace(result, scored=found.fitted, test=found.test)
+    return replace(result, scored=found.fitted, test=found.test, test_error=found.test_error)
 
 
 def nested_scores(outer: Sequence[ProblemResult]) -> dict[str, float]:
@@ -102,31 +104,35 @@ def training_and_test_rows(problem: Problem) -> tuple[Rows, Rows]:
     return training, replace(Rows.at(training.data, problem.split.test), fill=training.fill)
 
 
-def _evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evaluation:
+def evaluate(problem: Problem, index: int, known: FittedModel | None) -> Evaluation:
+    """A trial's fit on the training rows, unless it is `known`, and its scores on the test rows."""
     fitted = known or refit(problem, index)
     _, test = training_and_test_rows(problem)
-    predictor = partial(predict_with, fitted, problem)
-    scores = {}
-    if len(test):
-        blocks = test.blocks(ROWS_PREDICTED_AT_ONCE)
-        residuals = np.concatenate([predictor(x) - y for x, y, _ in blocks])
-        weights = np.ones(len(test)) if test.data.weights is None else test.data.weights[test.index]
-        mse = weighted_squares(residuals, weights) / weights.sum()
-        scores = {
-            "mse": mse,
-            "mae": np.average(abs(residuals), 0, weights),
-            "r2": r_squared(mse, variance(test.data.y[test.index], weights)),
-            "weight": weights.sum(keepdims=True),
-        }
-    return Evaluation(fitted, scores)
+    if not len(test):
+        return Evaluation(fitted, {}, ErrorEstimate())
+    blocks = test.blocks(ROWS_PREDICTED_AT_ONCE)
+    residuals = np.concatenate([predict_with(fitted, problem, x) - y for x, y, _ in blocks])
+    weights = np.ones(len(test)) if test.data.weights is None else test.data.weights[test.index]
+    mse = weighted_squares(residuals, weights) / weights.sum()
+    scores = {
+        "mse": mse,
+        "mae": np.average(abs(residuals), 0, weights),
+        "r2": r_squared(mse, variance(test.data.y[test.index], weights)),
+        "weight": weights.sum(keepdims=True),
+    }
+    error = estimate_rmse((residuals**2).mean(axis=1), weights, clusters_of_test_rows(problem))
+    # To the last digit that of `trials`, which sums in another order.
+    return Evaluation(fitted, scores, error._replace(rmse=float(np.sqrt(mse.mean()))))
 
 
 def _deliver(problem: Problem, index: int, scored: FittedModel) -> Model:
     trial, dataset = problem.trials[index], problem.everything or problem.dataset
     family, fold = problem.family(trial), problem.fold(problem.full_fit, [trial])
     if problem.everything:
-        rows, training = Rows.at(dataset.observations, dataset.usable), problem.training
-        fold = TrainingSet.of(rows, [trial], training.seed, training.n_jobs).fold()
+        training = problem.training
+        fold = TrainingSet.of(
+            problem.delivered_rows(), [trial], training.seed, training.n_jobs
+        ).fold()
     fitted = family.deliver(fold, trial, None if problem.everything else scored)
     if problem.everything and fitted.status == "diverged":
         raise ArithmeticError("it diverged when it was refitted to all the rows")

@@ -4,8 +4,7 @@ import numpy as np
 
 from regkit.analysis.paired import NEGLIGIBLE, SIGNIFICANCE, paired_test
 from regkit.analysis.problem_result import ProblemResult
-from regkit.data.splits import size
-from regkit.support.arrays import Array, or_one
+from regkit.support.arrays import Array
 
 ROUNDING = 1e-20  # of the target's variance: errors below this are all exact fits
 FAR_WORSE = 2.0  # times the best's mean squared error
@@ -25,10 +24,10 @@ def tied_with_best(result: ProblemResult) -> Array | None:
         return scores.is_usable
     errors = scores.relative(scores.val)
     best = int(np.nanargmin(errors))
-    held, fitted = np.sum([(size(f.held), size(f.fitted)) for f in problem.split.folds], axis=0)
+    fitted, held = problem.split.sizes
 
     weights = scores.held_weights
-    by_fold = (result.cv.errors[:, :-1] / or_one(scores.variance)).mean(axis=2) / weights
+    by_fold = scores.relative_by_fold(result.cv.errors[:, :-1])
     is_noise = paired_test(by_fold - by_fold[best], held / fitted, weights).p_value >= SIGNIFICANCE
     is_near = errors <= errors[best] * _far_worse(held)
     is_equal = errors <= max(errors[best] * (1 + NEGLIGIBLE), ROUNDING)

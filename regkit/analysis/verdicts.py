@@ -10,8 +10,7 @@ import numpy as np
 
 from regkit.analysis.paired import SIGNIFICANCE, paired_test
 from regkit.analysis.problem_result import ProblemResult
-from regkit.data.splits import size
-from regkit.support.arrays import Array, or_one
+from regkit.support.arrays import Array
 
 FEWEST_ROWS = 6  # held out, for any verdict
 SMALLEST_EXCESS, LARGE_EXCESS = 0.05, 0.4  # of the yardstick's error
@@ -37,15 +36,13 @@ class Errors:
     def of(cls, result: ProblemResult, sums: Array) -> "Errors":
         """`sums` are weighted sums of squared errors, (models, folds, targets)."""
         problem, held = result.problem, result.scores.held_weights
-        relative = (sums / or_one(result.scores.variance)).mean(axis=2) / held
+        relative = result.scores.relative_by_fold(sums)
         rows = np.unique(np.concatenate([problem.split.rows(f.held) for f in problem.split.folds]))
         data, n_rows = problem.dataset.observations, float(len(rows))
         if data.weights is not None:
             weights = data.weights[rows]
             n_rows = weights.sum() ** 2 / (weights @ weights)
-        fitted, held_out = (
-            sum(size(fold[side]) for fold in problem.split.folds) for side in (0, 1)
-        )
+        fitted, held_out = problem.split.sizes
         return cls(relative, held / held.sum(), n_rows, held_out / fitted)
 
     @property

@@ -33,6 +33,11 @@ class Split:
     folds: list[FoldSpans]
     test: Array
 
+    @property
+    def sizes(self) -> tuple[int, int]:
+        """How many rows are fitted, and how many are held, summed over the folds."""
+        return sum(size(f.fitted) for f in self.folds), sum(size(f.held) for f in self.folds)
+
     def rows(self, spans: Spans) -> Array:
         pieces = [np.arange(a, b) if self.order is None else self.order[a:b] for a, b in spans]
         return np.concatenate(pieces)

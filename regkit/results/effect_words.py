@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from regkit.analysis.effects import NamedEffect, format_number
+from regkit.analysis.effects import BAND, NamedEffect, format_number
 from regkit.errors import counted, listing
 from regkit.models.delivered import Model
 
 MOST_EFFECTS = 6
 WIGGLE = 0.1  # of a curve's height: turning back by less does not change its direction
-BAND = 2  # standard errors
 UNCLEAR = "has no clear effect"
 
 

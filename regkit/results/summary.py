@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.analysis.generalisation import selected_error
 from regkit.analysis.methods import method_of
 from regkit.analysis.problem_result import ProblemResult
 from regkit.config.parameters import PARAMETERS
@@ -180,6 +179,6 @@ def _scores(result: ProblemResult) -> dict[str, float]:
     if test := result.test:
         found |= {"test_rmse": np.sqrt(test["mse"].mean())}
         found |= {"test_r2": test["r2"].mean(), "test_mae": test["mae"].mean()}
-        error = selected_error(result)
+        error = result.test_error
         found |= {"test_rmse_lower": error.lower, "test_rmse_upper": error.upper}
     return {name: float(value) for name, value in found.items() if np.isfinite(value)}

@@ -18,6 +18,7 @@ from regkit.data.table import Table
 from regkit.errors import RegkitError
 from regkit.io.generators import generate
 from regkit.io.reading import Reading
+from regkit.linalg.rows import Rows
 from regkit.models.base import ModelFamily, Shape
 from regkit.models.folds import Fold, TrainingSet
 from regkit.models.trials import refuse_too_many_trials
@@ -52,6 +53,12 @@ class Problem:
         """By default it is made ready for all the problem's trials."""
         spans = self.split.whole if number == self.full_fit else self.split.folds[number]
         return self.training.fold(*spans, trials)
+
+    def delivered_rows(self) -> Rows:
+        """Those that the user's model is fitted to: the training rows, or all under refit."""
+        if self.everything:
+            return Rows.at(self.everything.observations, self.everything.usable)
+        return self.training.rows()
 
     def fold_alone(self, number: int, trial: Trial) -> Fold:
         """One that shares nothing with the other trials."""

@@ -71,6 +71,10 @@ class Scores:
         """1 − R²: errors as a share of each target's variance, so that units decide nothing."""
         return np.asarray((errors / or_one(self.variance)).mean(axis=1))
 
+    def relative_by_fold(self, sums: Array) -> Array:
+        """The same for each fold, from sums of squared errors, (models, folds, targets)."""
+        return np.asarray((sums / or_one(self.variance)).mean(axis=2) / self.held_weights)
+
 
 def select(problem: Problem, scores: Scores) -> int | None:
     """The index of the simplest trial among the best; without validation, of a lone trial."""

@@ -7,12 +7,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from regkit.analysis.effects import BAND
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
 
-BAND = 2  # standard errors
 MOST_LEVELS = 12  # that are named along one axis
 TIED_WITHIN = 0.05
 
