@@ -33,7 +33,7 @@ _SWEEP_SETTINGS = [
     name
     for name, section in SECTION_OF.items()
     if (section not in (Source, Run) and name != "target")
-    or name in ("figures", "plugins", "n_jobs", "cluster")
+    or name in ("figures", "default_figures", "plugins", "n_jobs", "cluster")
 ]
 
 

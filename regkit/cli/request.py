@@ -13,13 +13,20 @@ from regkit.cli.interpolation import mark_references
 from regkit.cli.library import Library
 from regkit.cli.overrides import Typed, Values, expand_globs, values_of
 from regkit.config.imports import class_paths_in, load_plugin
-from regkit.config.schema import SECTION_OF, SETTINGS, Run, is_own_parameter, section_of, validate
+from regkit.config.schema import (
+    OF_ONE_STUDY,
+    SECTION_OF,
+    SETTINGS,
+    Run,
+    is_own_parameter,
+    section_of,
+    validate,
+)
 from regkit.config.values import as_plain_data
 from regkit.errors import RegkitError, listing, suggestion
 from regkit.store.config import Request
 from regkit.support.secrets import redacted
 
-_OF_ONE_GRID = ("experiment", "description", "figures")
 _REMOVED = object()  # stands for `~NAME.PARAM`, whose default only its solver knows
 
 
@@ -94,7 +101,7 @@ def _run_of(grids: list[Values]) -> Run:
     values: dict[str, Any] = {}
     for name in (name for name, entry in SETTINGS.items() if SECTION_OF[entry.name] is Run):
         found = list(dict.fromkeys(value for grid in grids for value in grid.get(name, [])))
-        if len(found) > 1 and name not in _OF_ONE_GRID:
+        if len(found) > 1 and name not in OF_ONE_STUDY:
             raise RegkitError(
                 f"{name} applies to the whole run, so it cannot be swept. Give one value."
             )

@@ -126,6 +126,12 @@ class Run:
     )
     plots: bool = setting(True, kinds.FLAG, "Draw figures.")
     figures: tuple[str, ...] = setting((), kinds.NAMES, "Figures beyond those that suit the sweep.")
+    default_figures: bool = setting(
+        True, kinds.FLAG, "Draw the figures that suit the sweep; most studies draw only their own."
+    )
+    plot_format: str = setting(
+        "png", choice("png", "svg", "pdf"), "svg or pdf writes a vector file beside each PNG."
+    )
     plugins: tuple[str, ...] = setting(
         (), kinds.NAMES, "Python files or modules that register solvers, generators or figures."
     )
@@ -144,6 +150,8 @@ SETTINGS = {entry.name: entry for entries in SECTIONS.values() for entry in entr
 SECTION_OF = {entry.name: section for section, entries in SECTIONS.items() for entry in entries}
 # Those that change the rows or their split. Trials compete only where these are equal.
 PROBLEM_SETTINGS = [n for n in SETTINGS if SECTION_OF[n] in (Source, Columns, Validation)]
+# Of the run's settings, those in which two studies of one sweep may differ.
+OF_ONE_STUDY = ("experiment", "description", "figures", "default_figures")
 ALIASES = {"α": "lr", "λ": "lam"}
 _OTHER_TOOLS = {
     "alpha": "The learning rate is 'lr'; the penalty's strength is 'lam'.",

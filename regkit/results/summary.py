@@ -46,6 +46,7 @@ class Summary:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # What a count over seeds credits with this win. Older folders have None, and credit `choice`.
     winner: str | None = None
+    default_figures: bool = True  # those that suit it, beside `figures`
 
 
 def summarise(problems: Sequence[ProblemResult]) -> list[Summary]:
@@ -107,6 +108,7 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         equations=list(wording.equations(problem, result.model)) if result.model else [],
         scores=_scores(result),
         notes=wording.notes(result),
+        default_figures=problem.case.default_figures,
         columns=_columns_by_type(dataset.recipe),
         winner="" if index is None else _winner(result, varied),
     )

@@ -6,7 +6,14 @@ from itertools import product
 from math import prod
 from typing import Any
 
-from regkit.config.schema import PROBLEM_SETTINGS, Columns, Source, Validation, section_of
+from regkit.config.schema import (
+    OF_ONE_STUDY,
+    PROBLEM_SETTINGS,
+    Columns,
+    Source,
+    Validation,
+    section_of,
+)
 from regkit.models.trials import (
     Candidates,
     Grid,
@@ -26,6 +33,7 @@ class Case:
     experiment: str | None = None
     description: str | None = None
     figures: tuple[str, ...] = ()
+    default_figures: bool = True
 
 
 def cases_of(grids: Sequence[Grid], strict: bool = True) -> list[Case]:
@@ -54,6 +62,6 @@ def cases_of(grids: Sequence[Grid], strict: bool = True) -> list[Case]:
             alike = sum(others == numbers for others in members.values())
             refuse_too_many_trials(len(made[key].trials) * alike)
         refuse_too_many_trials(total := total + len(made[key].trials))
-        study = {n: own[0][n][0] for n in ("experiment", "description", "figures") if n in own[0]}
+        study = {n: own[0][n][0] for n in OF_ONE_STUDY if n in own[0]}
         cases.append(Case(source, columns, validation, made[key], **study))
     return cases

@@ -5,7 +5,7 @@ Each exhibit plans jobs, and each job gives some of its table's rows as a dict o
 
 from collections.abc import Callable
 
-from regkit.analysis.exhibits import bias_variance, effects, fits, geometry, learning, timings
+from regkit.analysis.exhibits import capacity, descent, effects, fits, least_squares, series
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 
@@ -13,11 +13,8 @@ EXHIBITS: dict[str, Callable[[ProblemResult], list[Analysis]]] = {
     "points": fits.plan_points,
     "curves": fits.plan_curves,
     "effects": effects.plan,
-    "learning_curve": learning.plan_for_selected,
-    "learning_curves": learning.plan_for_extremes,
-    "planes": geometry.plan_planes,
-    "pair": geometry.plan_strongest_pair,
-    "profile": geometry.plan_profile,
-    "bias_variance": bias_variance.plan,
-    "timings": timings.plan,
+    **series.PLANS,
+    **least_squares.PLANS,
+    **capacity.PLANS,
+    **descent.PLANS,
 }

@@ -1,63 +1,18 @@
 """Which figures there are, what each needs, and which suit a sweep."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from regkit.config.trial import Trial
 from regkit.errors import RegkitError, one_line, suggestion
-from regkit.io.generators import has_known_truth
+from regkit.report.figures import capacity, descent, least_squares, selection, series
+from regkit.report.figures.kinds import CURVE_SETTINGS, Kind
 from regkit.report.figures.view import View
 from regkit.results.sweep_result import SweepResult
 from regkit.search.problem import Problem
 
 MOST_FAMILIES = 6
-CURVE_SETTINGS = ("degree", "lam", "neighbors", "bandwidth", "l1_ratio")
-
-
-def _known_truth(problem: Problem) -> str | None:
-    known = has_known_truth(problem.case.source, problem.dataset.recipe)
-    return None if known else "needs a known truth. Use a generated data set, such as sine."
-
-
-def _term_counts(problem: Problem, trials: Sequence[Trial]) -> Iterator[int]:
-    return (problem.family(trial).count_terms(trial, problem.shape.kinds) for trial in trials)
-
-
-def _two_weights(problem: Problem) -> str | None:
-    descents = [trial for trial in problem.trials if "lr" in trial.parameters]
-    if any(trial.target_transform != "none" for trial in descents):
-        return "needs the target as it is. Set target_transform=none."
-    if not descents:
-        return "needs a descent. Use solver=gd, minibatch or sgd."
-    if (fewest := min(_term_counts(problem, descents), key=lambda terms: abs(terms - 2))) == 2:
-        return None
-    return (
-        f"needs two weights, an intercept and a slope, and this model has {fewest:,}."
-        " Choose one column with features=[NAME], at degree=1."
-    )
-
-
-def _terms_pass_rows(problem: Problem) -> str | None:
-    terms = max(_term_counts(problem, problem.trials))
-    if terms > problem.shape.rows and problem.n_folds:
-        return None
-    return (
-        f"needs validation and more terms than rows, and has {terms:,} terms for"
-        f" {problem.shape.rows:,} rows. Raise degree, or use fewer rows."
-    )
-
-
-@dataclass(frozen=True)
-class Kind:
-    module: str
-    needs: tuple[str, ...] = ()  # exhibits, without which it is left out
-    obstacle: Callable[[Problem], str | None] = lambda problem: None
-    across: bool = False  # one figure of all the problems
-    suffix: str = "png"
-    may_use: tuple[str, ...] = ()  # exhibits that it shows if there are any
-    draw: Callable[[View], Any] | None = None  # a plugin's; the others are found in their module
 
 
 @dataclass(frozen=True)
@@ -92,33 +47,7 @@ class Figure:
         return figure
 
 
-KINDS = {
-    **{f"error_by_{name}": Kind("errors") for name in CURVE_SETTINGS},
-    "heatmap": Kind("errors"),
-    "error_by_target": Kind("errors"),
-    "rivals": Kind("errors"),
-    "wins": Kind("errors"),
-    "methods": Kind("methods", across=True),
-    "fit": Kind("fits", ("points",), may_use=("curves",)),
-    "fits": Kind("fits", ("points", "curves"), across=True),
-    "effects": Kind("effects", ("effects",)),
-    "residuals": Kind("fits", ("points",)),
-    "learning_curve": Kind("capacity", ("learning_curve",)),
-    "learning_curves": Kind("capacity", ("learning_curves",)),
-    "bias_variance": Kind("capacity", ("bias_variance",), _known_truth),
-    "double_descent": Kind("capacity", (), _terms_pass_rows),
-    "weights": Kind("weights"),
-    "paths": Kind("weights"),
-    "penalty_balls": Kind("weights", ("pair",)),
-    "three_views": Kind("weights", ("profile",)),
-    "loss_curves": Kind("losses"),
-    "loss_by_update": Kind("losses"),
-    "steps_to_converge": Kind("losses"),
-    "timing": Kind("losses", ("timings",), across=True),
-    "trajectories": Kind("surfaces", ("planes",), _two_weights),
-    "loss_surface": Kind("surfaces", ("planes", "points"), _two_weights),
-    "descent": Kind("surfaces", ("planes", "points"), _two_weights, suffix="gif"),
-}
+KINDS = selection.KINDS | series.KINDS | least_squares.KINDS | capacity.KINDS | descent.KINDS
 
 
 class Order(NamedTuple):
@@ -191,23 +120,7 @@ def orders(result: SweepResult) -> list[Order]:
     return list(found.values())
 
 
-def _suited(view: View) -> Iterator[str]:
-    summary, trials = view.summary, view.own
-    if len(view.result.seed_groups) > 3 and summary.figures:
-        return  # a study across many problems has its own figures for that
-    curves = [name for name in CURVE_SETTINGS if name in summary.varied]
-    yield from (f"error_by_{name}" for name in curves)
-    descends = trials.trial.isin(view.result.table("history").trial).any()
-    wanted = {
-        "heatmap": {"degree", "lam"} <= set(curves),
-        "rivals": bool(set(summary.varied) - set(curves)) and not (descends and summary.figures),
-        "wins": len(view.family) > 1 and len(trials) > 1,
-        "methods": len(view.family) > 1 and view.result.table("methods").method.nunique() > 1,
-        "paths": "lam" in curves and trials.penalty.isin(["lasso", "elastic_net"]).any(),
-        "loss_curves": descends,
-        "error_by_target": len(summary.targets) > 1,
-        "effects": "basis" in trials and (trials.basis[trials.selected] == "spline").any(),
-        "fit": True,
-        "learning_curve": not descends or not summary.figures,
-    }
-    yield from (name for name, suits in wanted.items() if suits)
+def _suited(view: View) -> list[str]:
+    if not view.summary.default_figures:
+        return []
+    return [name for name, kind in KINDS.items() if kind.suits(view)]

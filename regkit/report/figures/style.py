@@ -10,6 +10,7 @@ from typing import IO, Any
 
 import matplotlib
 import numpy as np
+import pandas as pd
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
@@ -138,6 +139,14 @@ def labelled(axes: Axes, x: str = "", y: str = "") -> None:
 
 def mark(axes: Axes, x: Any, y: Any, label: str = "selected") -> None:
     axes.plot(x, y, "o", ms=12, mfc="none", mec=CHOSEN, mew=1.5, label=label, clip_on=False)
+
+
+def scatter(axes: Axes, points: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
+    look = {"ms": 5, "alpha": 0.9} if len(points) < 150 else {"ms": 3, "alpha": 0.5}
+    test = points.is_test
+    axes.plot(x[~test], y[~test], "o", color=TRAIN, mew=0, label="training rows", **look)
+    if test.any():
+        axes.plot(x[test], y[test], "^", color=GREY, mew=0, label="test rows", **look)
 
 
 def number(value: Any, _: Any = None) -> str:

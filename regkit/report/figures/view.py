@@ -70,6 +70,10 @@ class View:
         return own.assign(train=train.median().to_numpy(), val=middle, low=low, high=high)
 
     @property
+    def descends(self) -> bool:
+        return bool(self.own.trial.isin(self.result.table("history").trial).any())
+
+    @property
     def band_name(self) -> str:
         seeds = len(self.family)
         return f"median and middle 80% of {seeds} seeds" if seeds > 1 else "± 1 standard error"

@@ -5,7 +5,7 @@ import pandas as pd
 from regkit.config.values import format_value
 from regkit.data.splits import HOLDOUT_SHARE
 from regkit.report.figures import style
-from regkit.report.figures.catalogue import CURVE_SETTINGS
+from regkit.report.figures.kinds import CURVE_SETTINGS
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View, symbols
 from regkit.results.summary import describe
