@@ -8,17 +8,22 @@ from regkit.config.schema import is_parameter
 from regkit.config.values import format_value
 from regkit.errors import counted
 from regkit.report import comparison, diagnostics
-from regkit.report.blocks import Block, as_lines
+from regkit.report.blocks import Block, Formula, Grid, as_lines
 from regkit.results.schema import setting_columns
-from regkit.results.summary import Summary, wins
+from regkit.results.summary import Summary, describe_wins
 from regkit.results.sweep_result import SweepResult
+from regkit.support.numbers import readable
 
 LEADERS = 5
 MOST_COLUMNS = 20  # of each type, on a terminal
 MOST_FAMILIES = 6
-_RESULTS = ("status", "train_rmse", "val_rmse", "val_mse_se", "val_r2", "test_rmse", "weight_norm")
-_DETAILS = ("nonzero", "dof", "verdict", "tied", "selected", "diagnosis", "next_lr", "reason")
+# What a reader looks for first comes first, since a narrow screen shows only that.
+_LEADING = ("trial", "val_rmse", "verdict")
+_RESULTS = ("status", "train_rmse", "val_mse_se", "val_r2", "test_rmse", "weight_norm")
+_DETAILS = ("nonzero", "dof", "tied", "selected", "diagnosis", "next_lr", "reason")
 _SCORES = {"rmse": "RMSE", "r2": "R²", "mae": "MAE"}
+_MEASURED = ("train_", "val_", "test_", "weight_norm", "dof")
+MODEL, CHOICE = "What the model says", "Why this trial"
 
 
 def lines(result: SweepResult) -> Iterator[str]:
@@ -27,24 +32,42 @@ def lines(result: SweepResult) -> Iterator[str]:
         summary = family[0]
         if summary.number:
             yield ""
-        if summary.label:
-            yield f"[{summary.label}]"
-        yield from (on_data(summary), *on_columns(summary, MOST_COLUMNS), "")
-        yield from as_lines([leaders(result, summary)])
-        yield from ("", summary.finding, *(f"  {equation}" for equation in summary.equations))
-        yield from (f"  {line}" for line in on_scores(summary))
-        yield from as_lines(details(result, summary))
-        yield from (f"Note: {note}" for note in summary.notes)
-        if len(family) > 1 and wins(family):
-            yield from ("", headline(family))
+        if summary.family:
+            yield f"[{summary.family}]"
+        yield from findings(family)
+        yield from on_scores(summary)
+        for title, blocks in sections(result, summary, brief=True).items():
+            if body := list(as_lines(blocks)):
+                yield from ("", title, *(f"  {line}" for line in body))
     if (more := len(result.seed_groups) - MOST_FAMILIES) > 0:
         yield f"\nThe report has {counted(more, 'more problem')}."
     if overall := list(comparison.on_sweep(result)):
         yield from ("", *as_lines(overall))
 
 
-def details(result: SweepResult, summary: Summary) -> list[Block]:
-    return [*comparison.on_problem(result, summary), *diagnostics.on_problem(result, summary)]
+def sections(result: SweepResult, summary: Summary, brief: bool) -> dict[str, list[Block]]:
+    """All that follows the answer, by title. A section may be empty."""
+    return {
+        "Against the baselines": [*diagnostics.on_baselines(result, summary)],
+        "Checks": [*diagnostics.on_checks(result, summary)],
+        MODEL: [
+            *([Formula(summary.equations)] if summary.equations else []),
+            *diagnostics.on_importance(result, summary, brief),
+            *diagnostics.on_coefficients(result, summary, brief),
+            *diagnostics.on_stability(result, summary),
+        ],
+        CHOICE if summary.reason else "Trials": [*_on_choice(result, summary)],
+        "Data": [on_data(summary), *on_columns(summary, MOST_COLUMNS if brief else None)],
+    }
+
+
+def _on_choice(result: SweepResult, summary: Summary) -> Iterator[Block]:
+    trials = result.rows_of("trials", summary.number)
+    if why := " ".join(filter(None, [summary.reason, *comparison.on_ties(trials, summary)])):
+        yield why
+    if len(trials) > 1 or "diagnosis" in trials or summary.selected is None:
+        yield _leaders(trials, summary)
+    yield from comparison.on_methods(result, summary)
 
 
 def varied(result: SweepResult) -> list[str]:
@@ -60,16 +83,22 @@ def varied(result: SweepResult) -> list[str]:
 def overview(result: SweepResult) -> pd.DataFrame:
     """The columns that tell the trials apart; selected trials come first, and then the best."""
     trials = result.table("trials")
-    names = ["trial", *varied(result), *_RESULTS, *_DETAILS]
+    names = [*_LEADING, *varied(result), *_RESULTS, *_DETAILS]
     ranked = trials.sort_values(["selected", "val_r2"], ascending=False, kind="stable")
     return ranked[[name for name in names if name in trials and trials[name].notna().any()]]
 
 
 def headline(family: Sequence[Summary]) -> str:
-    if len(family) == 1 or not (counts := wins(family)):
-        return family[0].finding
-    rest = "".join(f"; {choice} wins {count}" for choice, count in counts[1:LEADERS])
-    return f"{counts[0][0]} wins {counts[0][1]} of {len(family)} seeds{rest}."
+    return findings(family)[0]
+
+
+def findings(family: Sequence[Summary]) -> list[str]:
+    """Over several seeds: the count of wins, and then the first seed, which the rest is about."""
+    first = family[0]
+    if len(family) == 1:
+        return [first.finding]
+    own = f"The first of {len(family):,} seeds ({first.label}). {first.finding}"
+    return list(filter(None, [describe_wins(family), own]))
 
 
 def on_data(summary: Summary) -> str:
@@ -89,32 +118,27 @@ def on_columns(summary: Summary, most: int | None = None) -> Iterator[str]:
 
 
 def on_scores(summary: Summary) -> Iterator[str]:
-    scores = summary.scores
-    for part, name in (("train", "Training"), ("test", "Test")):
-        found = [
-            f"{word} {scores[key]:.4g}"
-            for s, word in _SCORES.items()
-            if (key := f"{part}_{s}") in scores
-        ]
-        if found:
-            yield f"{name} {', '.join(found)}"
+    scores = {name: readable(value) for name, value in summary.scores.items()}
+    scores |= {name: f"{value:.3f}" for name, value in summary.scores.items() if "r2" in name}
     if "test_rmse_upper" in scores:
         lower, upper = scores["test_rmse_lower"], scores["test_rmse_upper"]
-        yield f"95% interval of the test RMSE: {lower:.4g} to {upper:.4g}"
+        scores["test_rmse"] += f" (95% interval {lower} to {upper})"
+    for part, name in (("test", "Test"), ("train", "Training")):
+        found = [f"{word} {scores[k]}" for s, word in _SCORES.items() if (k := f"{part}_{s}") in scores]
+        if found:
+            yield f"{name} {', '.join(found)}."
     if "nested_mse_se" in scores:
         yield (
-            f"Nested validation of the whole selection: RMSE {scores['nested_rmse']:.4g} (MSE"
-            f" {scores['nested_mse']:.4g} ± {scores['nested_mse_se']:.2g})"
+            f"Nested validation of the whole selection: RMSE {scores['nested_rmse']} (MSE"
+            f" {scores['nested_mse']} ± {scores['nested_mse_se']})."
         )
 
 
-def leaders(result: SweepResult, summary: Summary) -> list[list[str]]:
-    """A header and the best few trials, the selected one among them."""
-    trials = result.table("trials")
-    trials = trials[trials.problem == summary.number]
+def _leaders(trials: pd.DataFrame, summary: Summary) -> Grid:
+    """The best few trials, the selected one among them."""
     ranked = trials.sort_values(["val_r2", "train_r2"], ascending=False, kind="stable")
     best = ranked[ranked.selected | (ranked.reset_index().index < LEADERS)]
-    names = ["trial", *summary.varied, "train_rmse", "val_rmse", "val_r2", "verdict"]
+    names = [*_LEADING, *summary.varied, "train_rmse", "val_r2"]
     if (best.status != "ok").any():
         names.append("status")
     names += ["diagnosis", "next_lr"]
@@ -126,7 +150,9 @@ def leaders(result: SweepResult, summary: Summary) -> list[list[str]]:
 
 
 def cell(name: str, value: object) -> str:
+    """A setting is shown as it would be typed."""
     if value is None or value is pd.NA or value != value:
         return ""
-    measured = isinstance(value, float) and name.startswith(("train_", "val_", "test_"))
-    return f"{value:.5g}" if measured else format_value(value)
+    if not isinstance(value, float) or not name.startswith(_MEASURED):
+        return format_value(value)
+    return f"{value:.3f}" if name == "val_r2" and value > -100 else readable(value, 4)

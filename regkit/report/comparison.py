@@ -7,17 +7,16 @@ import pandas as pd
 
 from regkit.analysis.paired import SIGNIFICANCE
 from regkit.errors import counted
-from regkit.report.blocks import Block, Grid
+from regkit.report.blocks import Grid
 from regkit.results.comparison import Comparison, compare_results
 from regkit.results.summary import Summary
 from regkit.results.sweep_result import SweepResult
+from regkit.support.numbers import readable
 
 
-def on_problem(result: SweepResult, summary: Summary) -> Iterator[Block]:
-    trials, methods = result.table("trials"), result.table("methods")
-    trials = trials[trials.problem == summary.number]
-    yield from _on_ties(trials, summary)
-    if len(methods := methods[methods.problem == summary.number]) > 1:
+def on_methods(result: SweepResult, summary: Summary) -> Iterator[str | Grid]:
+    trials = result.rows_of("trials", summary.number)
+    if len(methods := result.rows_of("methods", summary.number)) > 1:
         has_test = methods.test_rmse.notna().any()
         yield "Each method's best trial." + " Their test scores select nothing." * bool(has_test)
         rows = methods.merge(trials[["trial", "val_r2", "tied"]], on="trial")
@@ -28,7 +27,7 @@ def on_problem(result: SweepResult, summary: Summary) -> Iterator[Block]:
                     [
                         row["method"],
                         str(row["trial"]),
-                        f"{row['val_rmse']:.5g}",
+                        readable(row["val_rmse"], 4),
                         {True: "yes", False: "no"}.get(row["tied"], ""),
                         plus_minus(row["test_rmse"], row["test_rmse_se"]),
                     ]
@@ -40,7 +39,7 @@ def on_problem(result: SweepResult, summary: Summary) -> Iterator[Block]:
         )
 
 
-def on_sweep(result: SweepResult) -> Iterator[Block]:
+def on_sweep(result: SweepResult) -> Iterator[str | Grid]:
     """For a sweep over seeds, or one that has several methods on several data sets."""
     has_seeds = len(result.summaries) > len(result.seed_groups)
     has_rivals = len(result.summaries) > 1 and result.table("methods").method.nunique() > 1
@@ -50,7 +49,7 @@ def on_sweep(result: SweepResult) -> Iterator[Block]:
             yield from on_comparison(found)
 
 
-def on_comparison(comparison: Comparison) -> Iterator[Block]:
+def on_comparison(comparison: Comparison) -> Iterator[str | Grid]:
     table = comparison.table
     rows = table.assign(has_rivals=table.dataset.duplicated(keep=False)).to_dict("records")
     if table.splits.max() > 1:
@@ -80,14 +79,18 @@ def plus_minus(value: float, se: float) -> str:
     if pd.isna(value):
         return ""
     if not se > 0:
-        return f"{value:.4g}"
+        return readable(value, 4)
     decimals = 1 - int(f"{se:.1e}".partition("e")[2])
     if not -6 <= decimals <= 6:
-        return f"{value:.4g} ± {se:.2g}"
-    return f"{value:.{max(decimals, 0)}f} ± {se:.{max(decimals, 0)}f}"
+        return f"{readable(value, 4)} ± {readable(se, 2)}"
+    return " ± ".join(f"{round(each, decimals):,.{max(decimals, 0)}f}" for each in (value, se))
 
 
-def _on_ties(trials: pd.DataFrame, summary: Summary) -> Iterator[str]:
+def format_p_value(p: float) -> str:
+    return "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def on_ties(trials: pd.DataFrame, summary: Summary) -> Iterator[str]:
     if summary.selected is None or "tied" not in trials or trials.val_rmse.count() < 2:
         return
     if summary.folds == 1:
@@ -107,7 +110,7 @@ def _cells(row: dict[Any, Any]) -> list[str]:
         plus_minus(row["test_rmse"], row["se"]),
         f"{row['rank']:.0f}" if is_ranked else "",
         plus_minus(row["difference"], row["difference_se"]) if row["difference"] else "",
-        "" if pd.isna(p) else "<0.001" if p < 0.001 else f"{p:.3f}",
+        format_p_value(p),
         "" if pd.isna(p) else "yes" if p >= SIGNIFICANCE else "no",
         f"{row['wins']} of {row['splits']}" if row["has_rivals"] else "",
     ]

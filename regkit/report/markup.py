@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from regkit.report.blocks import Block
+from regkit.report.blocks import Grid
 from regkit.support.text import literal_markdown, tidy
 
 _LATEX = str.maketrans(
@@ -21,7 +21,7 @@ _LATEX = str.maketrans(
 _NAME_COLUMNS = 2  # a table starts with the data set and the method, and numbers follow
 
 
-def as_markdown(blocks: Iterable[Block]) -> Iterator[str]:
+def as_markdown(blocks: Iterable[str | Grid]) -> Iterator[str]:
     for block in blocks:
         if isinstance(block, str):
             yield literal_markdown(tidy(block))
@@ -32,7 +32,7 @@ def as_markdown(blocks: Iterable[Block]) -> Iterator[str]:
         yield ""
 
 
-def as_latex(blocks: Iterable[Block]) -> Iterator[str]:
+def as_latex(blocks: Iterable[str | Grid]) -> Iterator[str]:
     """A `tabular` that needs no package. Sentences are comments, for the caption."""
     for block in blocks:
         if isinstance(block, str):

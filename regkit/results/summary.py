@@ -18,8 +18,11 @@ from regkit.errors import counted
 from regkit.results import wording
 from regkit.results.folds_table import MOST_FOLD_ROWS, share_listed
 from regkit.results.trials_table import as_cell, problem_settings
+from regkit.results.verdict_words import describe_standing
 from regkit.search.problem import Problem
 from regkit.support.arrays import r_squared
+
+MOST_RUNNERS_UP = 3
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,9 @@ class Summary:
     columns: Mapping[str, Sequence[str]] = field(default_factory=dict)
     # What a count over seeds credits with this win. Older folders have None, and credit `choice`.
     winner: str | None = None
+    standing: str = ""  # against the baselines, with advice. In older folders `finding` has it.
+    reason: str = ""  # why this trial
+    passes_checks: bool = False  # they all ran, and none found anything
     default_figures: bool = True  # those that suit it, beside `figures`
 
 
@@ -79,6 +85,18 @@ def wins(family: Sequence[Summary]) -> list[tuple[str, int]]:
     return Counter(filter(None, winners)).most_common()
 
 
+def describe_wins(family: Sequence[Summary]) -> str:
+    """The one sentence on the seeds, for the headline and for every figure. Empty if none won."""
+    if not (counts := wins(family)):
+        return ""
+    (leader, most), *others = counts
+    rest = "".join(f"; {choice} wins {count}" for choice, count in others[:MOST_RUNNERS_UP])
+    if more := sum(count for _, count in others[MOST_RUNNERS_UP:]):
+        rest += f"; others win {more}"
+    doubt = "" if 2 * most > len(family) else "No clear winner: "
+    return f"{doubt}{leader} wins {most} of {len(family)} seeds{rest}."
+
+
 def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summary:
     problem, index, dataset = result.problem, result.selected, result.problem.dataset
     varied = _varied(problem)
@@ -104,7 +122,11 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         varied=varied,
         selected=None if index is None else result.first + index,
         choice=choice,
-        finding=wording.finding(result, choice),
+        finding=wording.finding(result, varied),
+        standing=describe_standing(result),
+        passes_checks=bool(result.baselines and result.model)
+        and not (result.faults or result.failures),
+        reason=wording.reason(result),
         equations=list(wording.equations(problem, result.model)) if result.model else [],
         scores=_scores(result),
         notes=wording.notes(result),

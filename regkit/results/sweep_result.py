@@ -37,6 +37,10 @@ class SweepResult:
     def table(self, name: str) -> pd.DataFrame:
         return self.tables[name]
 
+    def rows_of(self, name: str, problem: int) -> pd.DataFrame:
+        table = self.table(name)
+        return table[table.problem == problem]
+
     def model(self, problem: int) -> Model | None:
         return self.models[problem] if problem in self.models else None  # noqa: SIM401
 

@@ -7,9 +7,10 @@ import numpy as np
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.verdicts import FEWEST_ROWS, all_errors, is_clearly_worse
 from regkit.config.values import format_value
+from regkit.support.numbers import readable
 
 FEW_ROWS = 20  # below this, an error must be about twice another to be clearly worse
-_NAMES = {
+BASELINE_NAMES = {
     "mean": "the mean",
     "spline": "the spline model",
     "last_value": "the last value",
@@ -23,8 +24,18 @@ _DOUBTS = {
 
 
 def describe_verdict(result: ProblemResult) -> str:
+    """Empty where there is none."""
+    if result.selected is None or not (verdict := result.verdicts[result.selected]):
+        return ""
+    doubts = [words for check, words in _DOUBTS.items() if check in result.faults]
+    if verdict == "good" and doubts:
+        return f"Verdict: good by validation, but {' and '.join(doubts)}."
+    return f"Verdict: {verdict}."
+
+
+def describe_standing(result: ProblemResult) -> str:
     """Empty without baselines."""
-    return " ".join(_sentences(result)) if result.baselines else ""
+    return " ".join(_sentences(result)) if result.baselines and result.selected is not None else ""
 
 
 def _sentences(result: ProblemResult) -> Iterator[str]:
@@ -42,7 +53,7 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
     is_other[0] = True
     described = np.array(
         [
-            f"{_NAMES[name]} ({_score(result, result.baseline_rmse(name), error)})"
+            f"{BASELINE_NAMES[name]} ({_score(result, result.baseline_rmse(name), error)})"
             for name, error in zip(names, baselines.pooled, strict=True)
         ]
     )
@@ -56,11 +67,8 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
         )
         if holds.any()
     ]
-    doubts = [words for check, words in _DOUBTS.items() if check in result.faults]
-    if verdict == "good" and doubts:
-        verdict = f"good by validation, but {' and '.join(doubts)}"
     subject = "It" if _has_one_target(result) else f"At R² {1 - own.pooled[0]:.3f} it"
-    yield f"Verdict: {verdict}. {subject} {', and '.join(standing)}."
+    yield f"{subject} {', and '.join(standing)}."
 
     best = result.verdicts[int(np.nanargmin(errors.pooled[: len(result.problem.trials)]))]
     if result.is_simplified and best == "good" != result.verdicts[result.selected]:
@@ -102,4 +110,4 @@ def _has_one_target(result: ProblemResult) -> bool:
 
 def _score(result: ProblemResult, rmse: float, relative_error: float) -> str:
     """The RMSE of several targets depends on their units, so that it could rank them otherwise."""
-    return f"{rmse:.4g}" if _has_one_target(result) else f"R² {1 - relative_error:.3f}"
+    return readable(rmse) if _has_one_target(result) else f"R² {1 - relative_error:.3f}"

@@ -17,6 +17,8 @@ from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.spline import Spline
 from regkit.models.transformed import Retransformed
 from regkit.results.effect_words import describe_effects
+from regkit.results.names import trial_name
+from regkit.support.numbers import readable
 from regkit.results.verdict_words import describe_verdict
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array
@@ -25,25 +27,33 @@ LONGEST_EQUATION = 20  # terms
 MOST_EQUATIONS = 5
 
 
-def finding(result: ProblemResult, choice: str) -> str:
-    problem, index, count = result.problem, result.selected, len(result.problem.trials)
+def finding(result: ProblemResult, varied: Sequence[str]) -> str:
+    """The answer in a line or two: which model, how good, and the verdict."""
+    problem, index = result.problem, result.selected
     if index is None:
         if not result.scores.is_usable.any():
             return "No trial can be selected: each one diverged or failed."
         return "With cv=none the trials are only compared. Set cv to select one."
+    name = trial_name(result.trial.parameters, varied)
     if not problem.n_folds:
-        return f"Fitted {choice}, without validation."
-    error = np.sqrt(result.scores.val[index].mean())
+        return f"Fitted: {name}, without validation."
+    role = "Fitted" if len(problem.trials) == 1 else "Selected" if result.is_simplified else "Best"
+    error = f"Validation RMSE {readable(np.sqrt(result.scores.val[index].mean()))}"
+    if result.baselines:
+        error += f", against {readable(result.baseline_rmse('mean'))} for the mean"
+    return f"{role}: {name}. {error}. {describe_verdict(result)}".strip()
+
+
+def reason(result: ProblemResult) -> str:
+    """Why this trial, where there was a choice."""
+    problem, index, count = result.problem, result.selected, len(result.problem.trials)
+    if index is None or count == 1 or not problem.n_folds:
+        return ""
     why = f"has the lowest validation error of {count:,} trials"
     # Without degrees of freedom no trial is the simpler, and the lowest error decides.
     if problem.case.validation.select == "one_se" and np.isfinite(result.scores.dof[index]):
         why = f"is the simplest of {count:,} trials within one standard error of the best"
-    head = (
-        f"{choice} {why} (RMSE {error:.4g})."
-        if count > 1
-        else f"{choice} has a validation RMSE of {error:.4g}."
-    )
-    return f"{head} {describe_verdict(result)}".strip()
+    return f"Trial {result.first + index} {why}."
 
 
 def equations(problem: Problem, model: Model) -> Iterator[str]:

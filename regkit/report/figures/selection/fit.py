@@ -1,41 +1,37 @@
-"""Fitted functions over the data, and what they miss."""
-
-import pandas as pd
+"""What the selected trial predicts, over the data."""
 
 from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
-from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.chart import draw
+from regkit.report.figures.selection.charts import Points, curve_chart, prediction_chart
+from regkit.report.figures.style import Plot
+from regkit.report.figures.view import View
 
 
 def fit(view: View) -> Plot | None:
     summary = view.summary
     if summary.selected is None:
         return None
-    scores, curves = summary.scores, view.result.exhibit("curves", summary.number)
-    part, name = ("test", "test") if "test_r2" in scores else ("train", "training")
-    quality = f"has a {name} R² of {scores[f'{part}_r2']:.3f}" if f"{part}_r2" in scores else "fits"
-    figure, axes = style.single(f"{symbols(summary.choice)} {quality}", summary.label)
-    if curves is not None:
-        _over_data(axes, view, curves, summary.selected)
-        style.labelled(axes, summary.features[0], view.target)
+    table, curves = view.exhibit("points"), view.result.exhibit("curves", summary.number)
+    points = Points(*(table[name].to_numpy() for name in Points._fields))
+    if curves is None:
+        chart = prediction_chart(view, points, table.predicted.to_numpy())
     else:
-        points = view.exhibit("points")
-        style.scatter(axes, points, points.actual, points.predicted)
-        ends = points.actual.min(), points.actual.max()
-        axes.plot(ends, ends, color=style.INK, lw=1, label="perfect")
-        style.labelled(axes, f"actual {view.target}", f"predicted {view.target}")
-    style.legend(figure, axes)
+        own, truth = (curves[curves.trial == trial] for trial in (summary.selected, TRUTH))
+        line = own.x.to_numpy(), own.y.to_numpy()
+        chart = curve_chart(view, points, line, [truth.x.to_numpy(), truth.y.to_numpy()])
+    rows = summary.rows["train"] + summary.rows["test"]
+    sample = f"{len(table):,} of {rows:,} rows are drawn" if len(table) < rows else ""
+    figure, axes = style.single(_finding(view), summary.label, view.name(summary.selected), sample)
+    draw(chart, figure, axes)
     return figure
 
 
-def _over_data(axes: Axes, view: View, curves: pd.DataFrame, trial: int) -> None:
-    points, truth = view.exhibit("points"), curves[curves.trial == TRUTH]
-    style.scatter(axes, points, points.x, points.actual)
-    if len(truth):
-        axes.plot(truth.x, truth.y, "--", color=style.TRUTH, lw=1.3, label="truth")
-    line = curves[curves.trial == trial]
-    axes.plot(line.x, line.y, color=style.INK, lw=1.7, label="fit")
-    low, high = points.actual.min(), points.actual.max()
-    margin = (high - low or 1) * (0.3 if len(points) < 150 else 0.08)
-    axes.set_ylim(low - margin, high + margin)
+def _finding(view: View) -> str:
+    """Of the target that is drawn, and not of all the targets together."""
+    summary = view.summary
+    scores = summary.first_target_scores if len(summary.targets) > 1 else summary.scores
+    for key, part in (("test_r2", "test"), ("train_r2", "training")):
+        if key in scores:
+            return f"The fit to {view.target} has a {part} R² of {scores[key]:.3f}"
+    return f"The fit to {view.target}"

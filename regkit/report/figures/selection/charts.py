@@ -1,0 +1,173 @@
+"""The charts that are both an image and a part of the explorer."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
+
+from regkit.report.figures import style
+from regkit.report.figures.axes import (
+    MOST_TICKS,
+    WIDE_RANGE,
+    Axis,
+    linear_axis,
+    log_axis,
+    setting_axis,
+)
+from regkit.report.figures.chart import Chart, Mark, Spots
+from regkit.report.figures.view import View
+from regkit.support.arrays import Array
+from regkit.support.numbers import readable
+
+# A log axis reaches this far above and below the lowest validation error. More would flatten its U.
+ABOVE, BELOW = 300, 30
+OFF_THE_SCALE = "off the scale"
+MOST_MARKERS = 30  # on a line
+_HEAT = [to_hex(colour) for colour in colormaps["viridis_r"](np.linspace(0, 1, 64))]
+
+
+class Points(NamedTuple):
+    """Some rows of the data: the first feature, the first target, and which are test rows."""
+
+    x: Array
+    actual: Array
+    is_test: Array
+
+
+def error_chart(view: View, trials: pd.DataFrame, setting: str) -> Chart:
+    """Training and validation error against one setting. All of `trials` have that setting."""
+    columns = _sorted_columns(view, trials, [setting])
+    x_axis, x = setting_axis(setting, columns[setting])
+    ranked, train = columns[view.ranking], columns["train"]
+    y_axis = _error_axis(view.error_name, ranked, np.concatenate([train, columns["high"]]))
+    is_dense = np.bincount(columns["slice"]).max() > MOST_MARKERS
+    on_scale = ranked.clip(y_axis.low, y_axis.high)
+    marks = [
+        Mark("dots", "other trials", "#BBBBBB", x, on_scale, "o", "rest"),
+        Mark("line", "training", style.TRAIN, x, train, "" if is_dense else "o", "slice"),
+    ]
+    if view.summary.folds:
+        low, high, val = columns["low"], columns["high"], columns["val"]
+        marks += [
+            Mark("line", "validation", style.VAL, x, val, "" if is_dense else "s", "slice"),
+            Mark("band", view.band_name, style.VAL, x, low, scope="slice", value=high),
+        ]
+    top, bottom = np.full(len(x), y_axis.high), np.full(len(x), y_axis.low)
+    for label, marker, edge, holds in (
+        (OFF_THE_SCALE, "^", top, ranked > y_axis.high),
+        (OFF_THE_SCALE, "v", bottom, train < y_axis.low),
+        ("diverged or failed", "x", top, np.isnan(ranked)),
+    ):
+        if holds.any():
+            y = np.where(holds, edge, np.nan)
+            marks.append(Mark("dots", label, style.INK, x, y, marker, "slice"))
+    spots = Spots(columns["trial"], columns["slice"], x, np.where(np.isnan(ranked), top, on_scale))
+    return Chart(x_axis, y_axis, marks, spots)
+
+
+def heat_chart(view: View, trials: pd.DataFrame) -> Chart:
+    """The error by λ and degree. Its colours are spent on the contenders, not on explosions."""
+    columns = _sorted_columns(view, trials, ["lam", "degree"])
+    errors = columns[view.ranking]
+    low = max(np.nanmin(errors), 1e-30)
+    high = max(min(np.nanquantile(errors, 0.85), 10 * low), 1.001 * low)
+    ticks = np.geomspace(low, high, 4).tolist()
+    texts = [readable(tick, 3 if high > 1.05 * low else 5) for tick in ticks]
+    if np.nanmax(errors) > high:
+        texts[-1] = f"≥ {texts[-1]}"
+    scale = Axis(f"{view.part} {view.error_name}", low, high, ticks, texts, is_log=True)
+    x_axis, x = _cell_axis("λ", columns["lam"], 4)
+    y_axis, y = _cell_axis("degree", columns["degree"], 2 * MOST_TICKS)
+    has_error = np.isfinite(errors)
+    shares = scale.shares(errors).clip(0, 1)
+    marks = [
+        Mark("cells", "", "", x, np.where(has_error, y, np.nan), scope="slice", value=shares),
+        Mark("dots", "diverged or failed", style.INK, x, np.where(has_error, np.nan, y), "x", "slice"),
+    ]
+    spots = Spots(columns["trial"], columns["slice"], x, y)
+    return Chart(x_axis, y_axis, marks, spots, scale, _HEAT)
+
+
+def curve_chart(view: View, points: Points, fit: tuple[Array, Array], truth: Sequence[Array]) -> Chart:
+    """The fitted function of one feature over the data, and the truth's x and y if it is known."""
+    # A curve may swing past a few points, and needs room to be seen doing so.
+    margin = 0.3 if len(points.x) < style.CROWD else 0.08
+    marks = _rows(points, points.x, points.actual)
+    if len(truth):
+        marks.append(Mark("dashed", "truth", style.TRUTH, truth[0], truth[1]))
+    marks.append(Mark("line", "fit", style.INK, *fit, scope="trial"))
+    x_axis = linear_axis(view.summary.features[0], np.concatenate([points.x, fit[0]]))
+    return Chart(x_axis, linear_axis(view.target, points.actual, margin), marks)
+
+
+def prediction_chart(view: View, points: Points, predicted: Array) -> Chart:
+    """Predicted against actual, for any number of features."""
+    ends = np.array([points.actual.min(), points.actual.max()])
+    marks = _rows(points, points.actual, predicted, are_predictions=True)
+    marks.append(Mark("line", "perfect", style.INK, ends, ends))
+    y_axis = linear_axis(f"predicted {view.target}", np.concatenate([ends, predicted]))
+    return Chart(linear_axis(f"actual {view.target}", ends), y_axis, marks)
+
+
+def loss_chart(epochs: Array, train: Array, val: Array) -> Chart:
+    """One descent's losses by epoch."""
+    losses = np.concatenate([train, val])
+    losses = losses[np.isfinite(losses) & (losses > 0)]
+    y_axis = linear_axis("loss per row", [*losses, 0])
+    if len(losses) and losses.max() > WIDE_RANGE * losses.min():
+        y_axis = _log_axis_around("loss per row", losses.min(), losses.max())
+    x_axis, x = setting_axis("epoch", epochs)
+    marks = [
+        Mark("line", "training", style.TRAIN, x, train),
+        Mark("line", "validation", style.VAL, x, val),
+    ]
+    return Chart(x_axis, y_axis, marks)
+
+
+def _sorted_columns(view: View, trials: pd.DataFrame, free: list[str]) -> dict[str, Array]:
+    """In the order of the first free setting, and with each trial's slice."""
+    held = [trials[name].astype(str).tolist() for name in view.summary.varied if name not in free]
+    numbers: dict[tuple[str, ...], int] = {}
+    slices = [numbers.setdefault(key, len(numbers)) for key in zip(*held, strict=True)]
+    columns = {n: trials[n].to_numpy(float) for n in (*free, "train", "val", "low", "high")}
+    columns |= {"trial": trials.trial.to_numpy(), "slice": np.array(slices or [0] * len(trials))}
+    order = np.argsort(columns[free[0]], kind="stable")
+    return {name: values[order] for name, values in columns.items()}
+
+
+def _error_axis(label: str, ranked: Array, others: Array) -> Axis:
+    """Linear, unless the errors that rank the trials explode."""
+    least, greatest = np.nanmin(ranked), np.nanmax(ranked)
+    every = np.concatenate([ranked, others])
+    if greatest <= WIDE_RANGE * least or least <= 0:
+        return linear_axis(label, every)
+    return _log_axis_around(
+        label, max(np.nanmin(every), least / BELOW), min(np.nanmax(every), least * ABOVE)
+    )
+
+
+def _log_axis_around(label: str, low: float, high: float) -> Axis:
+    margin = (high / low) ** 0.06
+    return log_axis(label, low / margin, high * margin)
+
+
+def _cell_axis(label: str, values: Array, most_ticks: int) -> tuple[Axis, Array]:
+    distinct, places = np.unique(values, return_inverse=True)
+    ticks = list(range(0, len(distinct), -(-len(distinct) // most_ticks)))
+    texts = [readable(distinct[tick], 2) for tick in ticks]
+    return Axis(label, -0.5, len(distinct) - 0.5, ticks, texts), places.astype(float)
+
+
+def _rows(points: Points, x: Array, y: Array, are_predictions: bool = False) -> list[Mark]:
+    kinds = (
+        ("training rows", style.TRAIN, "o", ~points.is_test),
+        ("test rows", style.GREY, "^", points.is_test),
+    )
+    return [
+        Mark("dots", label, colour, x[own], y[own], marker, "trial" if are_predictions else "fixed")
+        for label, colour, marker, own in kinds
+        if own.any()
+    ]

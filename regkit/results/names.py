@@ -1,0 +1,35 @@
+"""A trial by name, as one would say it: lasso of degree 3, λ = 1.2×10⁷."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regkit.analysis.methods import method_name
+from regkit.config.values import format_value
+from regkit.support.numbers import readable
+
+SYMBOLS = {"lam": "λ", "lr": "α", "neighbors": "k", "momentum": "β"}
+_IN_THE_METHOD = ("solver", "basis", "penalty", "degree", "target_transform")
+_TRANSFORMS = {"log": "the logarithm", "sqrt": "the square root"}
+
+
+def trial_name(parameters: Mapping[str, Any], varied: Sequence[str]) -> str:
+    """`parameters` has only those that the trial reads. Of the rest, the varied ones are named."""
+    name = method_name(*(parameters.get(key) for key in ("solver", "basis", "penalty")))
+    if "degree" in parameters:
+        name += f" of degree {parameters['degree']:g}"
+    if transform := _TRANSFORMS.get(parameters.get("target_transform", "none")):
+        name += f" on {transform} of the target"
+    named = dict.fromkeys(["lam", "neighbors", *varied])
+    rest = (n for n in named if n in parameters and n not in _IN_THE_METHOD)
+    settings = [equality(n, parameters[n]) for n in rest if n != "lam" or parameters[n] is not None]
+    return ", ".join([name, *settings])
+
+
+def equality(setting: str, value: Any) -> str:
+    return f"{SYMBOLS.get(setting, setting)} = {value_in_words(value)}"
+
+
+def value_in_words(value: Any) -> str:
+    """A whole number, such as a seed or a batch's size, keeps all its digits."""
+    is_fraction = isinstance(value, float) and not (value.is_integer() and abs(value) < 1e6)
+    return readable(value) if is_fraction else format_value(value)
