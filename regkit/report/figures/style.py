@@ -1,22 +1,18 @@
 """The look that all figures share."""
 
-import io
-import textwrap
-import threading
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import IO, Any
+from typing import Any
 
-import matplotlib
 import numpy as np
 import pandas as pd
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullLocator
-from PIL import Image
 
+from regkit.report.figures.layout import INCH
+from regkit.report.figures.lettering import short as short
+from regkit.report.figures.lettering import shorten_all as shorten_all
+from regkit.report.figures.plot import Plot as Plot
+from regkit.report.figures.plot import styled as styled
 from regkit.support.arrays import Array
+from regkit.support.numbers import readable
 
 Axes = Any
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -29,112 +25,43 @@ TRAIN, VAL, CHOSEN, TRUTH, INK, GREY = (
     "#777777",
 )
 SERIES = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933", "#882255", "#777777")
-WIDTH, HEIGHT = 7.2, 4.6  # inches
 SYMBOLS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k"}
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_SETTINGS: Any = {
-    "text.parse_math": False,  # a column named 'cost $a$' is not a formula
-    "text.usetex": False,
-    "axes.formatter.use_mathtext": False,
-    "axes.formatter.useoffset": False,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 10,
-    "axes.titley": 1.0,
-    "font.size": 10,
-    "legend.fontsize": 9,
-    "legend.frameon": False,
-    "lines.markersize": 4.5,
-}
-# matplotlib's settings are global. Two threads would each restore what the other had set.
-_one_figure_at_a_time = threading.RLock()
-
-
-class Plot(Figure):
-    finding = ""
-    frames: Sequence[Callable[[], None]] = ()  # of an animation: each redraws the figure
-
-    def save(self, stream: IO[bytes], suffix: str = "png") -> None:
-        def image(step: Callable[[], None] = lambda: None) -> Image.Image:
-            step()
-            canvas.draw()
-            return Image.fromarray(np.asarray(canvas.buffer_rgba())).convert("RGB")
-
-        canvas: Any = FigureCanvasAgg(self)
-        with styled():
-            if suffix == "png":
-                image().save(stream, "png", compress_level=1)
-            else:
-                first, *rest = (
-                    image(step).quantize(128, Image.Quantize.FASTOCTREE) for step in self.frames
-                )
-                first.save(stream, "gif", save_all=True, append_images=rest, duration=250, loop=0)
-
-    def _repr_png_(self) -> bytes:
-        self.save(stream := io.BytesIO())
-        return stream.getvalue()
-
-
-@contextmanager
-def styled() -> Iterator[None]:
-    with (
-        _one_figure_at_a_time,
-        matplotlib.rc_context(_SETTINGS),
-        warnings.catch_warnings(),
-        np.errstate(all="ignore"),
-    ):
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        yield
+HEIGHT = 3.2  # of a single figure's axes and their labels, in inches
+_LABELS_HEIGHT = 0.85  # what a title, tick labels and an axis label usually take of it
+_LONGEST_LABEL = 120  # characters, which wrap to three lines
 
 
 def single(finding: str, *details: str, legend: bool = True) -> tuple[Plot, Axes]:
-    """Fixed margins, because a layout engine would draw everything twice."""
-    figure = Plot((WIDTH, HEIGHT), dpi=110)
-    top, bottom = _headed(figure, finding, details), 0.19 if legend else 0.12
-    return figure, figure.add_axes((0.125, bottom, 0.84, top - bottom))
+    """One pair of axes. A legend gets its room when it is added, whatever `legend` says."""
+    figure, (axes,) = panels(1, finding, *details, height=HEIGHT)
+    return figure, axes
 
 
 def panels(
     count: int, finding: str, *details: str, columns: int = 3, height: float = 3.3, **sharing: Any
 ) -> tuple[Plot, list[Axes]]:
+    """A grid whose rows are about `height` inches high, and higher if their labels need it."""
     columns = min(count, columns)
-    rows = -(-count // columns)
-    size = min(max(3.9 * columns, WIDTH), 12), rows * height + 1.1
-    figure = Plot(size, dpi=100)
-    below_title = 0, 0, 1, _headed(figure, finding, details)
-    figure.set_layout_engine("constrained", rect=below_title, w_pad=0.1, h_pad=0.08)
-    grid = figure.subplots(rows, columns, squeeze=False, **sharing).ravel()
-    for spare in grid[count:]:
-        spare.remove()
-    return figure, list(grid[:count])
-
-
-def _headed(figure: Plot, finding: str, details: Sequence[str]) -> float:
-    """Write the title and the line below it; say where the free space ends."""
-    width, height = figure.get_size_inches()
-    figure.finding = finding
-    lines = textwrap.wrap(finding, int(9.2 * width), max_lines=2, placeholder="…")
-    figure.suptitle("\n".join(lines), x=0.02, y=1 - 0.1 / height, ha="left", size=12, weight="bold")
-    used = 0.16 + 0.21 * len(lines)
-    if detail := "; ".join(filter(None, details)):
-        wrapped = textwrap.wrap(detail, int(13.5 * width), max_lines=2, placeholder="…")
-        figure.text(0.02, 1 - used / height, "\n".join(wrapped), va="top", size=9, color="#555555")
-        used += 0.16 * len(wrapped)
-    return float(1 - (used + 0.14) / height)
+    figure = Plot.headed(finding, "; ".join(filter(None, details)), columns)
+    figure.axes_height = INCH * max(height - _LABELS_HEIGHT, 0.5)
+    cells = figure.add_gridspec(-(-count // columns), columns)
+    grid: list[Axes] = []
+    for index in range(count):
+        # Unlike `subplots`, this leaves every panel its tick labels, to be read alone.
+        shared = {name: grid[0] for name, is_shared in sharing.items() if is_shared and grid}
+        grid.append(figure.add_subplot(cells[index], **shared))
+    return figure, grid
 
 
 def legend(figure: Plot, axes: Axes, columns: int = 4) -> None:
-    """Below the axes, where it hides nothing."""
-    where: Any = "outside lower center" if figure.get_layout_engine() else "lower center"
-    figure.legend(*axes.get_legend_handles_labels(), loc=where, ncols=columns, columnspacing=1.4)
-
-
-def short(name: str, most: int = 40) -> str:
-    return name if len(name) <= most else name[: most - 1] + "…"
+    """Below the axes, where it hides nothing, in as many of `columns` as fit."""
+    figure.legend(*axes.get_legend_handles_labels(), ncols=columns)
 
 
 def labelled(axes: Axes, x: str = "", y: str = "") -> None:
-    axes.set(xlabel=short(x, 48), ylabel=short(y))
+    """Long labels are wrapped when the figure is laid out."""
+    x, y = shorten_all([x, y], _LONGEST_LABEL)
+    axes.set(xlabel=x, ylabel=y)
 
 
 def mark(axes: Axes, x: Any, y: Any, label: str = "selected") -> None:
@@ -150,11 +77,8 @@ def scatter(axes: Axes, points: pd.DataFrame, x: pd.Series, y: pd.Series) -> Non
 
 
 def number(value: Any, _: Any = None) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e5:
-        return f"{value:.3g}" if abs(value) < 1000 else f"{value:,.0f}"
-    digits, exponent = f"{value:.1e}".split("e")
-    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
-    return power if digits == "1.0" else f"{digits.removesuffix('.0')}×{power}"
+    """`readable`, as a tick formatter."""
+    return readable(value)
 
 
 def logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
