@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.analysis import advice, baselines, selected
+from regkit.analysis import advice, baselines, replay, selected
 from regkit.analysis.exhibits import EXHIBITS
 from regkit.analysis.findings import FINDINGS
 from regkit.analysis.jobs import Analysis, Failure, run_analyses
 from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.replay import Replays
 from regkit.analysis.verdicts import with_verdicts
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, suggestion
@@ -98,6 +99,10 @@ class Sweep:
         tables = {key: own for key, own in found.items() if isinstance(own, pd.DataFrame)}
         failures = {key: own.reason for key, own in found.items() if isinstance(own, Failure)}
         return replace(result, exhibits=tables, exhibit_failures=failures)
+
+    def replays(self, problems: Sequence[int]) -> Replays:
+        plans = [[replay.plan(self._evaluated[n], share=1 / len(problems))] for n in problems]
+        return {n: own for n, (own,) in zip(problems, self._run_together(plans), strict=True)}
 
     @lazy
     def _delivered(self) -> list[ProblemResult]:

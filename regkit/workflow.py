@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from regkit.config.imports import class_paths_in, untrusted
 from regkit.config.schema import Run
 from regkit.errors import RegkitError, counted
+from regkit.report.explorer import problems_with_charts
 from regkit.report.figures import catalogue
 from regkit.report.figures.render import Picture, render
 from regkit.report.page import report
@@ -126,11 +127,12 @@ def _complete_folder(
     sweep = Sweep(problems, request.run, known, partial(journal.append, folder.journal))
     result, unstored = folder.write_results(sweep.result)
     announce(result)
-    pictures, notes = list[Picture](), list[str]()
+    pictures, notes, replays = list[Picture](), list[str](), None
     if request.run.plots:
         result = sweep.with_exhibits(result, catalogue.exhibits_needed(result))
         pictures, notes = render(result)
-    folder.write_report(result, pictures, report(result, config, pictures, notes))
+        replays = sweep.replays(problems_with_charts(result))
+    folder.write_report(result, pictures, report(result, config, pictures, notes, replays))
     if not (result.table("trials").status == "failed").any():
         folder.journal.unlink()
     return result, sweep, [*warnings, *unstored, *notes]

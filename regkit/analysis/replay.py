@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regkit.analysis.exhibits.designs import training_design
-from regkit.analysis.jobs import Analysis
+from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.selected import predict_with, refit, training_and_test_rows
 from regkit.io.generators import has_known_truth, noiseless
@@ -20,7 +20,7 @@ from regkit.models.base import Details
 from regkit.models.transformed import back
 from regkit.search.plan import cost
 from regkit.search.problem import Problem
-from regkit.support.arrays import Array, evenly_spread
+from regkit.support.arrays import Array
 
 # Numbers in one page, which all its problems share. They keep it under 3 MB.
 MOST_PREDICTIONS, MOST_IN_FRAMES = 150_000, 120_000
@@ -36,7 +36,7 @@ class Frames(NamedTuple):
     losses: Array
     predictions: Array
     coefficients: Array  # target after target, as in the table of coefficients
-    weights: Array
+    weights: Array  # of the scaled terms, with 0 for the intercept
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +61,9 @@ class Replay:
     frames: Mapping[int, Frames]
 
 
+Replays = Mapping[int, Replay | Failure]  # by problem
+
+
 def plan(result: ProblemResult, share: float) -> Analysis:
     """`share` is this problem's part of the page."""
     # It runs here, since it reads every trial's details, and may need a plugin's generator.
@@ -71,7 +74,11 @@ def plan(result: ProblemResult, share: float) -> Analysis:
 def _replay(problem: Problem, result: ProblemResult, share: float) -> Replay:
     ranked = _best_first(result)[: int(share * MOST_PREDICTIONS / FEWEST_POINTS)]
     count = min(int(share * MOST_PREDICTIONS / max(len(ranked), 1)), MOST_POINTS)
-    is_curve, source, recipe = len(problem.shape.kinds) == 1, problem.case.source, problem.dataset.recipe
+    is_curve, source, recipe = (
+        len(problem.shape.kinds) == 1,
+        problem.case.source,
+        problem.dataset.recipe,
+    )
     x, y, _ = training_and_test_rows(problem)[0].sample(MOST_POINTS if is_curve else count)
     at, truth = x, []
     if is_curve:
@@ -120,7 +127,12 @@ def _predictions(
 
 
 def _evaluate(
-    result: ProblemResult, index: int, details: Details, polynomials: Array, x: Array, which: slice | list[int] = slice(None)
+    result: ProblemResult,
+    index: int,
+    details: Details,
+    polynomials: Array,
+    x: Array,
+    which: slice | list[int] = slice(None),
 ) -> Array:
     """(columns, rows): polynomials (terms, columns) in a trial's basis, in the target's units."""
     problem, trial = result.problem, result.problem.trials[index]
@@ -142,7 +154,10 @@ def _frames(result: ProblemResult, index: int, x: Array) -> Frames | None:
     # The early epochs change most, so they get the most frames.
     picks = np.geomspace(1, len(kept), MOST_FRAMES).round().astype(int) - 1
     kept = kept if len(kept) <= MOST_FRAMES else kept[np.unique(picks)]
-    design, weights = training_design(result.problem, index), history["weights"][kept].transpose(1, 0, 2)
+    design, weights = (
+        training_design(result.problem, index),
+        history["weights"][kept].transpose(1, 0, 2),
+    )
     listed = details.arrays["weights"].shape[-1]  # an intercept that is not fitted is not listed
 
     def as_rows(array: Array) -> Array:
@@ -153,5 +168,5 @@ def _frames(result: ProblemResult, index: int, x: Array) -> Frames | None:
         history["train_loss"][np.searchsorted(history["epoch"], epochs[kept])],
         _evaluate(result, index, details, design.polynomial(weights)[:, :, 0], x, [position]),
         as_rows(design.coefficients(weights)),
-        as_rows(weights),
+        as_rows(np.concatenate([np.zeros_like(weights[:1]), weights[1:]])),
     )

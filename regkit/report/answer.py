@@ -23,7 +23,7 @@ _RESULTS = ("status", "train_rmse", "val_mse_se", "val_r2", "test_rmse", "weight
 _DETAILS = ("nonzero", "dof", "tied", "selected", "diagnosis", "next_lr", "reason")
 _SCORES = {"rmse": "RMSE", "r2": "R²", "mae": "MAE"}
 _MEASURED = ("train_", "val_", "test_", "weight_norm", "dof")
-MODEL, CHOICE = "What the model says", "Why this trial"
+MODEL = "What the model says"
 
 
 def lines(result: SweepResult) -> Iterator[str]:
@@ -56,9 +56,13 @@ def sections(result: SweepResult, summary: Summary, brief: bool) -> dict[str, li
             *diagnostics.on_coefficients(result, summary, brief),
             *diagnostics.on_stability(result, summary),
         ],
-        CHOICE if summary.reason else "Trials": [*_on_choice(result, summary)],
+        choice_title(summary): [*_on_choice(result, summary)],
         "Data": [on_data(summary), *on_columns(summary, MOST_COLUMNS if brief else None)],
     }
+
+
+def choice_title(summary: Summary) -> str:
+    return "Why this trial" if summary.reason else "Trials"
 
 
 def _on_choice(result: SweepResult, summary: Summary) -> Iterator[Block]:
@@ -124,7 +128,9 @@ def on_scores(summary: Summary) -> Iterator[str]:
         lower, upper = scores["test_rmse_lower"], scores["test_rmse_upper"]
         scores["test_rmse"] += f" (95% interval {lower} to {upper})"
     for part, name in (("test", "Test"), ("train", "Training")):
-        found = [f"{word} {scores[k]}" for s, word in _SCORES.items() if (k := f"{part}_{s}") in scores]
+        found = [
+            f"{word} {scores[k]}" for s, word in _SCORES.items() if (k := f"{part}_{s}") in scores
+        ]
         if found:
             yield f"{name} {', '.join(found)}."
     if "nested_mse_se" in scores:

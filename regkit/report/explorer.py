@@ -4,14 +4,16 @@ Every number is computed here. The browser only looks them up and draws them.
 """
 
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from regkit.analysis.replay import Replay
+from regkit.analysis.jobs import Failure
+from regkit.analysis.replay import Replay, Replays
 from regkit.config.schema import is_parameter
+from regkit.errors import one_line
 from regkit.report import answer
 from regkit.report.figures.view import View
 from regkit.results.names import SYMBOLS, trial_name, value_in_words
@@ -30,22 +32,35 @@ STEPS_PER_AXIS = 8192  # a place on an axis is sent as a 16-bit count of these; 
 Json = dict[str, Any]
 
 
-def explorer_data(result: SweepResult, listed: Array, replays: Mapping[int, Replay] | None) -> Json:
+def problems_with_charts(result: SweepResult) -> list[int]:
+    """The first seed of each kind of problem, then the second, and so on."""
+    by_seed = [(seed, s.number) for group in result.seed_groups for seed, s in enumerate(group)]
+    return [number for _, number in sorted(by_seed)[:MOST_PROBLEMS]]
+
+
+def explorer_data(result: SweepResult, listed: Array, replays: Replays | None) -> Json:
     """`listed` are the trials of the page's table, best first. Without replays, no charts."""
     table = result.table("trials")
     trials = table.iloc[listed]
     varied = answer.varied(result)
-    problems = {
-        number: _problem(View(result, [result.summaries[number]]), replay)
-        for number, replay in (replays or {}).items()
-    }
+    charts, troubles = {}, {}
+    for number, replay in (replays or {}).items():
+        if isinstance(replay, Failure):
+            troubles[number] = replay.reason
+            continue
+        try:
+            with np.errstate(all="ignore"):
+                charts[number] = _problem(View(result, [result.summaries[number]]), replay)
+        except Exception as error:  # no chart is worth the report and the MLflow record
+            troubles[number] = one_line(error)
     return {
         "trials": listed.tolist(),
         "problems": trials.problem.tolist(),
         "names": _names(trials, varied),
         "controls": [_control(name, trials[name]) for name in varied],
         "coefficients": _coefficients(result, listed),
-        "charts": problems,
+        "charts": charts,
+        "troubles": troubles,
         "hasPlots": replays is not None,
     }
 
@@ -83,8 +98,10 @@ def _coefficients(result: SweepResult, listed: Array) -> Json:
     table = result.table("coefficients")
     starts, stops = (np.searchsorted(table.trial, listed, side) for side in ("left", "right"))
     is_sent = np.cumsum(stops - starts) <= max(MOST_COEFFICIENTS, stops[0] - starts[0])
-    spans = [(t, a, b) for t, a, b in zip(listed[is_sent].tolist(), starts, stops, strict=False) if b > a]
-    sent = table.iloc[np.concatenate([np.arange(a, b) for _, a, b in spans] or [[]]).astype(int)]
+    spans = [
+        (t, a, b) for t, a, b in zip(listed[is_sent].tolist(), starts, stops, strict=False) if b > a
+    ]
+    sent = table.iloc[np.concatenate([np.arange(0), *(np.arange(a, b) for _, a, b in spans)])]
     has_targets = any(len(summary.targets) > 1 for summary in result.summaries)
     codes, names = pd.factorize(sent.target + ": " + sent.term if has_targets else sent.term)
     weights = np.where(sent.term == "intercept", 0, sent.weight)
@@ -123,9 +140,6 @@ def _problem(view: View, replay: Replay) -> Json:
         epochs = own.epoch.to_numpy()
         loss = charts.loss_chart(epochs, own.train_loss.to_numpy(), own.val_loss.to_numpy())
         x = loss.marks[0].x[np.searchsorted(epochs, frames.epochs)]
-        has_intercept = view.own.fit_intercept[trial] is not False
-        weights = frames.weights.copy()
-        weights[:, :: weights.shape[1] // len(view.summary.targets)] *= not has_intercept
         plays[trial] = {
             "epochs": frames.epochs.tolist(),
             "losses": [readable(value, 4) for value in frames.losses],
@@ -134,7 +148,7 @@ def _problem(view: View, replay: Replay) -> Json:
             "y": _pack_shares(loss.y.shares(frames.losses)),
             "predictions": _pack_shares(fit.y.shares(frames.predictions)),
             "values": _pack_numbers(frames.coefficients),
-            "sizes": _pack_shares(_of_the_largest(weights)),
+            "sizes": _pack_shares(_of_the_largest(frames.weights)),
         }
     return {
         "fit": _chart("The fit to the training rows", fit),
@@ -183,7 +197,12 @@ def _chart(title: str, chart: "Chart") -> Json:
 
 def _axis(axis: "Axis") -> Json:
     ticks = axis.shares(axis.ticks).round(5).tolist()
-    return {"label": axis.label, "ticks": ticks, "texts": list(axis.texts), "span": axis.high - axis.low}
+    return {
+        "label": axis.label,
+        "ticks": ticks,
+        "texts": list(axis.texts),
+        "span": axis.high - axis.low,
+    }
 
 
 def _pack_shares(shares: Array) -> str:

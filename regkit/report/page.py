@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment
 from markupsafe import Markup
 
-from regkit.analysis.replay import Replay
+from regkit.analysis.replay import Replays
 from regkit.errors import counted
 from regkit.report import answer, comparison
 from regkit.report.blocks import Block
@@ -22,7 +22,7 @@ from regkit.results.sweep_result import SweepResult
 from regkit.support.numbers import readable
 
 WEB = Path(__file__).with_name("web")
-SCALE = 0.44  # of a picture's pixels: two single figures then sit side by side
+PIXELS_PER_INCH = 100  # of a figure on the page: two single ones then sit side by side
 _OF_THE_MODEL = ("effects", "fit", "forecast", "residuals", "error_by_target", "paths")
 
 
@@ -39,6 +39,7 @@ class Group(NamedTuple):
     findings: list[str]
     lesson: list[Picture]
     sections: list[Section]
+    data: Section
 
 
 def report(
@@ -46,7 +47,7 @@ def report(
     config: Mapping[str, Any],
     pictures: Sequence[Picture],
     notes: Sequence[str],
-    replays: Mapping[int, Replay] | None,
+    replays: Replays | None,
 ) -> str:
     """Without `replays`, the explorer has no charts."""
     by_stem = {Path(picture.file).stem: picture for picture in pictures}
@@ -77,7 +78,7 @@ def report(
         listed=len(listed),
         count=len(trials),
         explorer=explorer_data(result, listed.trial.to_numpy(), replays),
-        scale=SCALE,
+        pixels_per_inch=PIXELS_PER_INCH,
         source=lambda name: Markup(_source(name)),
         address_of=_address_of,
         readable=readable,
@@ -96,16 +97,17 @@ def _group(
     of_choice = [
         picture
         for name, picture in pictures.items()
-        if name not in _OF_THE_MODEL and not (is_repeated and name.startswith(("error_by", "heatmap")))
+        if name not in _OF_THE_MODEL
+        and not (is_repeated and name.startswith(("error_by", "heatmap")))
     ]
     placed = {} if lesson else {answer.MODEL: of_model, answer.choice_title(summary): of_choice}
-    sections = [
+    *sections, data = [
         Section(title, blocks, placed.get(title, []))
         for title, blocks in answer.sections(result, summary, brief=False).items()
         if blocks or placed.get(title)
     ]
     findings = [*answer.findings(family), " ".join(answer.on_scores(summary))]
-    return Group(summary.family, list(filter(None, findings)), lesson, sections)
+    return Group(summary.family, list(filter(None, findings)), lesson, sections, data)
 
 
 def _rows(trials: pd.DataFrame) -> list[Markup]:
@@ -115,7 +117,7 @@ def _rows(trials: pd.DataFrame) -> list[Markup]:
         exact = f' data-v="{value:.9g}"' if isinstance(value, float) and value == value else ""
         return f"<td{exact}>{escape(answer.cell(name, value))}"
 
-    columns = ([cell(name, value) for value in trials[name].tolist()] for name in trials)
+    columns = ([cell(name, value) for value in trials[name].tolist()] for name in trials.columns)
     return [Markup("".join(row)) for row in zip(*columns, strict=True)]
 
 

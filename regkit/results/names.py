@@ -14,9 +14,13 @@ _TRANSFORMS = {"log": "the logarithm", "sqrt": "the square root"}
 
 def trial_name(parameters: Mapping[str, Any], varied: Sequence[str]) -> str:
     """`parameters` has only those that the trial reads. Of the rest, the varied ones are named."""
-    name = method_name(*(parameters.get(key) for key in ("solver", "basis", "penalty")))
+    solver, basis, penalty = (parameters.get(key) for key in ("solver", "basis", "penalty"))
+    name = method_name(solver, basis, penalty)
     if "degree" in parameters:
-        name += f" of degree {parameters['degree']:g}"
+        degree = f"of degree {parameters['degree']:g}"
+        # Another solver's loss need not be least squares.
+        is_usual = name == method_name(None, None, penalty)
+        name = f"{name} {degree}" if is_usual else f"{penalty or 'polynomial'} {degree} by {solver}"
     if transform := _TRANSFORMS.get(parameters.get("target_transform", "none")):
         name += f" on {transform} of the target"
     named = dict.fromkeys(["lam", "neighbors", *varied])

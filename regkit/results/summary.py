@@ -52,6 +52,7 @@ class Summary:
     standing: str = ""  # against the baselines, with advice. In older folders `finding` has it.
     reason: str = ""  # why this trial
     passes_checks: bool = False  # they all ran, and none found anything
+    first_target_scores: Mapping[str, float] = field(default_factory=dict)  # if there are several
     default_figures: bool = True  # those that suit it, beside `figures`
 
 
@@ -126,6 +127,7 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         standing=describe_standing(result),
         passes_checks=bool(result.baselines and result.model)
         and not (result.faults or result.failures),
+        first_target_scores=_first_target_scores(result),
         reason=wording.reason(result),
         equations=list(wording.equations(problem, result.model)) if result.model else [],
         scores=_scores(result),
@@ -205,4 +207,13 @@ def _scores(result: ProblemResult) -> dict[str, float]:
         found |= {"test_r2": test["r2"].mean(), "test_mae": test["mae"].mean()}
         error = result.test_error
         found |= {"test_rmse_lower": error.lower, "test_rmse_upper": error.upper}
+    return {name: float(value) for name, value in found.items() if np.isfinite(value)}
+
+
+def _first_target_scores(result: ProblemResult) -> dict[str, float]:
+    scores = result.scores
+    if result.selected is None or len(scores.variance) == 1:
+        return {}
+    found = {"train_r2": r_squared(scores.train[result.selected], scores.variance)[0]}
+    found |= {"test_r2": result.test["r2"][0]} if result.test else {}
     return {name: float(value) for name, value in found.items() if np.isfinite(value)}

@@ -18,10 +18,10 @@ from regkit.models.spline import Spline
 from regkit.models.transformed import Retransformed
 from regkit.results.effect_words import describe_effects
 from regkit.results.names import trial_name
-from regkit.support.numbers import readable
 from regkit.results.verdict_words import describe_verdict
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array
+from regkit.support.numbers import readable
 
 LONGEST_EQUATION = 20  # terms
 MOST_EQUATIONS = 5

@@ -41,7 +41,9 @@ def linear_axis(label: str, values: Any, margin: float = MARGIN) -> Axis:
     digits = 2 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 1)
     step = (high - low) / MOST_TICKS
     texts = [readable(tick if abs(tick) > 1e-9 * step else 0, digits) for tick in ticks]
-    return Axis(label, low, high, ticks, texts)
+    if 1000 <= low < high < 3000:  # they may be years
+        texts = [text.replace(",", "") for text in texts]
+    return Axis(label, low, high, ticks, [text.replace("-", "−") for text in texts])
 
 
 def log_axis(label: str, low: float, high: float) -> Axis:
@@ -78,7 +80,9 @@ def round_values(low: float, high: float) -> Array:
         values = values[(values >= low * 0.999) & (values <= high * 1.001)]
         if len(values) >= 4:
             break
-    return np.asarray(values[:: -(-len(values) // (MOST_TICKS - 1))] if len(values) else [low, high])
+    return np.asarray(
+        values[:: -(-len(values) // (MOST_TICKS - 1))] if len(values) else [low, high]
+    )
 
 
 def _with_margin(low: float, high: float, margin: float = MARGIN) -> tuple[float, float]:

@@ -11,11 +11,14 @@ import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, Normalize
+from matplotlib.ticker import NullLocator
 
 from regkit.report.figures import style
 from regkit.report.figures.axes import Axis
 from regkit.report.figures.style import Axes, Plot
 from regkit.support.arrays import Array
+
+CROWD = 150  # points, from which they are drawn smaller
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,8 +70,8 @@ class Chart:
 
 def draw(chart: Chart, figure: Plot, axes: Axes, trial: int = -1, role: str = "") -> None:
     """As it looks for one trial, which gets a ring if it has a `role`, such as `selected`."""
-    style.show_axis(axes, "x", chart.x)
-    style.show_axis(axes, "y", chart.y)
+    show_axis(axes, "x", chart.x)
+    show_axis(axes, "y", chart.y)
     in_slice = np.zeros(0, bool)
     if spots := chart.spots:
         index = int(np.argmax(spots.trials == trial))
@@ -81,9 +84,18 @@ def draw(chart: Chart, figure: Plot, axes: Axes, trial: int = -1, role: str = ""
         style.mark(axes, spots.x[index], spots.y[index], role)
     if scale := chart.scale:
         colours = ScalarMappable(Normalize(0, 1), ListedColormap(list(chart.colours)))
-        bar = style.colour_bar(figure, axes, colours, scale.label)
+        bar = figure.colorbar(colours, ax=axes, label=scale.label)
         bar.set_ticks(list(scale.shares(scale.ticks)), labels=scale.texts)
     style.legend(figure, axes)
+
+
+def show_axis(axes: Axes, which: str, axis: Axis) -> None:
+    if axis.is_log:
+        axes.set(**{f"{which}scale": "log"})
+    own = getattr(axes, f"{which}axis")
+    own.set_minor_locator(NullLocator())
+    own.set_ticks(axis.ticks, axis.texts)
+    axes.set(**{f"{which}lim": (axis.low, axis.high), f"{which}label": axis.label})
 
 
 def _draw_mark(chart: Chart, axes: Axes, mark: Mark, rows: Array) -> None:
@@ -98,7 +110,7 @@ def _draw_mark(chart: Chart, axes: Axes, mark: Mark, rows: Array) -> None:
         corners = list(np.column_stack([x, y])[:, None] + square)
         axes.add_collection(PolyCollection(corners, facecolors=fills, edgecolors=fills, lw=0.3))
     elif mark.shape == "dots":
-        size = {"ms": 6, "alpha": 0.9} if len(x) < style.CROWD else {"ms": 3.5, "alpha": 0.5}
+        size = {"ms": 6, "alpha": 0.9} if len(x) < CROWD else {"ms": 3.5, "alpha": 0.5}
         axes.plot(x, y, mark.marker, mew=float(mark.marker == "x"), clip_on=False, **size, **look)
     else:
         axes.plot(x, y, mark.marker + {"line": "-", "dashed": "--"}[mark.shape], **look)

@@ -28,6 +28,7 @@ class Picture(NamedTuple):
     content: bytes
     size: tuple[int, int]
     tiles: list[tuple[int, int, int, int]]
+    dpi: float
 
 
 def render(result: SweepResult) -> tuple[list[Picture], list[str]]:
@@ -48,4 +49,6 @@ def _render_one(order: Order) -> Picture | None:
     suffix, stream = KINDS[order.name].suffix, io.BytesIO()
     figure.save(stream, suffix)
     file, content = f"{order.stem}.{suffix}", stream.getvalue()
-    return Picture(file, figure.finding, figure.detail, content, figure.pixels, figure.arrange())
+    return Picture(
+        file, figure.finding, figure.detail, content, figure.pixels, figure.arrange(), figure.dpi
+    )

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regkit.models.delivered import Model
+from regkit.results.names import trial_name
 from regkit.results.summary import Summary, describe
 from regkit.results.sweep_result import SweepResult
 from regkit.support.lazy import lazy
@@ -46,8 +47,7 @@ class View:
     @lazy
     def own(self) -> pd.DataFrame:
         """The first seed's trials, by their number."""
-        trials = self.result.table("trials")
-        return trials[trials.problem == self.summary.number].set_index("trial", drop=False)
+        return self.result.rows_of("trials", self.summary.number).set_index("trial", drop=False)
 
     @lazy
     def trials(self) -> pd.DataFrame:
@@ -55,19 +55,42 @@ class View:
 
         One seed gives a standard error each way. Several give medians and the middle 80%.
         """
-        table, own = self.result.table("trials"), self.own
-        every = table[table.problem.isin([summary.number for summary in self.family])]
+        own = self.own
+        every = self._of_every_seed if self.pools_seeds else own
         if len(self.summary.targets) > 1:
             train, val = (np.sqrt((1 - every[f"{p}_r2"]).clip(lower=0)) for p in ("train", "val"))
         else:
             train, val = every.train_rmse, every.val_rmse
-        if len(self.family) == 1 or len(every) != len(own) * len(self.family):
-            train, val = np.array(train)[: len(own)], np.array(val)[: len(own)]
-            spread = (own.val_mse_se / own.val_mse / 2).clip(upper=0.5).to_numpy() * val
+        if not self.pools_seeds:
+            spread = (own.val_mse_se / own.val_mse / 2).clip(upper=0.5) * val
             return own.assign(train=train, val=val, low=val - spread, high=val + spread)
-        train, val = (pd.DataFrame(np.reshape(e, (len(self.family), -1))) for e in (train, val))
-        low, middle, high = val.quantile([0.1, 0.5, 0.9]).to_numpy()
-        return own.assign(train=train.median().to_numpy(), val=middle, low=low, high=high)
+
+        def by_seed(values: pd.Series) -> pd.DataFrame:
+            return pd.DataFrame(np.reshape(values, (len(self.family), -1)), columns=own.index)
+
+        low, middle, high = by_seed(val).quantile([0.1, 0.5, 0.9]).to_numpy()
+        pooled = own.assign(train=by_seed(train).median(), val=middle, low=low, high=high)
+        # With lam=auto each seed has its own grid, whose steps are matched by their place in it.
+        return pooled.assign(lam=by_seed(every.lam).median())
+
+    @lazy
+    def pools_seeds(self) -> bool:
+        """Whether there are several seeds with the same trials. A random search draws its own."""
+        is_drawn = "n_trials" in self.own and self.own.n_trials.notna().any()
+        if len(self.family) == 1 or is_drawn:
+            return False
+        return len(self._of_every_seed) == len(self.own) * len(self.family)
+
+    @property
+    def seeds_shown(self) -> str:
+        if len(self.family) == 1:
+            return ""
+        return f"{'medians' if self.pools_seeds else 'the first'} of {len(self.family):,} seeds"
+
+    @lazy
+    def _of_every_seed(self) -> pd.DataFrame:
+        table = self.result.table("trials")
+        return table[table.problem.isin([summary.number for summary in self.family])]
 
     @property
     def descends(self) -> bool:
@@ -75,8 +98,14 @@ class View:
 
     @property
     def band_name(self) -> str:
-        seeds = len(self.family)
-        return f"median and middle 80% of {seeds} seeds" if seeds > 1 else "± 1 standard error"
+        return (
+            f"middle 80% of {len(self.family)} seeds" if self.pools_seeds else "± 1 standard error"
+        )
+
+    @property
+    def part(self) -> str:
+        """Of the rows, on which the trials are ranked."""
+        return "validation" if self.summary.folds else "training"
 
     @property
     def ranking(self) -> str:
@@ -84,7 +113,7 @@ class View:
 
     def best(self, among: pd.DataFrame) -> Row | None:
         """The selected trial if it is among these, or else the one with the lowest error."""
-        if len(self.family) == 1 and self.summary.selected in among.index:
+        if not self.pools_seeds and self.summary.selected in among.index:
             return among.loc[self.summary.selected]
         errors = among[self.ranking].dropna()
         return among.loc[errors.index[int(errors.argmin())]] if len(errors) else None
@@ -102,6 +131,10 @@ class View:
 
     def verdict(self, trial: Any) -> str:
         return str(self.own.verdict.dropna().get(trial, ""))
+
+    def name(self, trial: Any) -> str:
+        """In full, where `label` has only what tells it from the others."""
+        return trial_name(self.own.loc[trial].dropna().to_dict(), self.summary.varied)
 
     def label(self, trial: Any) -> str:
         row = self.own.loc[trial]

@@ -46,7 +46,7 @@ function drawSeries(mark, points) {
   if (mark.marker) {
     const radius = present.length < CROWD ? 3.2 : 2.2, stroke = mark.marker === "x" ? mark.colour : "none";
     const d = present.map(([x, y]) => MARKERS[mark.marker](x, y, radius)).join("");
-    group.append(svg("path", { d, fill: mark.colour, stroke, opacity: mark.shape === "dots" ? 0.75 : 1 }));
+    group.append(svg("path", { d, fill: mark.colour, stroke, "stroke-width": 2, opacity: mark.shape === "dots" ? 0.75 : 1 }));
   }
   return group;
 }

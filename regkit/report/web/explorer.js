@@ -96,13 +96,14 @@ function showReading(play) {
   part("validation").textContent = cellOf("val_rmse") || "none";
   part("training").textContent = cellOf("train_rmse") || "none";
   part("verdict").textContent = part("verdict").dataset.verdict = verdict || (status === "ok" ? "none" : status);
-  part("meaning").textContent = [VERDICTS[verdict], verdict && status !== "ok" && `Its status is ${status}.`, cellOf("reason")].filter(Boolean).join(" ");
+  const remarks = [VERDICTS[verdict], verdict && status !== "ok" && `Its status is ${status}.`, cellOf("reason")];
+  part("meaning").textContent = state.frame === null ? remarks.filter(Boolean).join(" ") : "These scores are those of the finished fit.";
   part("player").hidden = !play;
   if (!play) return;
   part("epoch").max = play.epochs.length;
   part("epoch").value = state.frame ?? play.epochs.length;
-  part("moment").textContent = part("epoch").ariaValueText =
-    state.frame === null ? "finished" : `${play.epochs[state.frame]}, loss ${play.losses[state.frame]}`;
+  part("moment").textContent = part("epoch").ariaValueText = play.epochs[state.frame] ?? "finished";
+  part("loss").textContent = state.frame === null ? "" : `training loss ${play.losses[state.frame]}`;
   part("play").textContent = state.timer ? "Pause" : "Play";
 }
 
@@ -113,7 +114,9 @@ function showCharts(play) {
   const elements = [own?.fit, play?.chart, ...errors].filter(Boolean).map(chart => chart.element);
   if (elements.some((element, i) => element !== part("charts").children[i]) || elements.length !== part("charts").children.length)
     part("charts").replaceChildren(...elements);
-  if (!own) return data.hasPlots ? "Only the first problems have charts here. Run this one alone to get them." : "";
+  const trouble = data.troubles[data.problems[state.index]];
+  if (trouble) return `The charts could not be drawn (${trouble}).`;
+  if (!own) return data.hasPlots ? "This problem has no charts here. Run it alone to get them." : "";
   const points = own.fit.marks.find(mark => mark.scope === "trial").x.length, row = own.fitted.indexOf(trial);
   const prediction = state.frame !== null ? rowOf(play.predictions, state.frame, points) : row >= 0 ? rowOf(own.predictions, row, points) : null;
   own.fit.draw(trial, prediction);
@@ -125,7 +128,7 @@ function showCharts(play) {
 
 function showCoefficients(play) {
   const trial = data.trials[state.index], place = coefficients.places[trial];
-  const terms = place ? coefficients.terms[place[1]] : state.frame !== null ? play.terms : [];
+  const terms = place ? coefficients.terms[place[1]] : [];
   const own = name => state.frame === null ? coefficients[name].subarray(place[0]) : rowOf(play[name], state.frame, terms.length);
   const [values, sizes] = terms.length ? [own("values"), own("sizes")] : [];
   part("coefficients").tBodies[0].replaceChildren(...terms.map((term, i) => {

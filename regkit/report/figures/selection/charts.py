@@ -17,7 +17,7 @@ from regkit.report.figures.axes import (
     log_axis,
     setting_axis,
 )
-from regkit.report.figures.chart import Chart, Mark, Spots
+from regkit.report.figures.chart import CROWD, Chart, Mark, Spots
 from regkit.report.figures.view import View
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable
@@ -85,16 +85,20 @@ def heat_chart(view: View, trials: pd.DataFrame) -> Chart:
     shares = scale.shares(errors).clip(0, 1)
     marks = [
         Mark("cells", "", "", x, np.where(has_error, y, np.nan), scope="slice", value=shares),
-        Mark("dots", "diverged or failed", style.INK, x, np.where(has_error, np.nan, y), "x", "slice"),
+        Mark(
+            "dots", "diverged or failed", style.INK, x, np.where(has_error, np.nan, y), "x", "slice"
+        ),
     ]
     spots = Spots(columns["trial"], columns["slice"], x, y)
     return Chart(x_axis, y_axis, marks, spots, scale, _HEAT)
 
 
-def curve_chart(view: View, points: Points, fit: tuple[Array, Array], truth: Sequence[Array]) -> Chart:
+def curve_chart(
+    view: View, points: Points, fit: tuple[Array, Array], truth: Sequence[Array]
+) -> Chart:
     """The fitted function of one feature over the data, and the truth's x and y if it is known."""
     # A curve may swing past a few points, and needs room to be seen doing so.
-    margin = 0.3 if len(points.x) < style.CROWD else 0.08
+    margin = 0.3 if len(points.x) < CROWD else 0.08
     marks = _rows(points, points.x, points.actual)
     if len(truth):
         marks.append(Mark("dashed", "truth", style.TRUTH, truth[0], truth[1]))

@@ -68,7 +68,9 @@ def rivals(view: View) -> Plot | None:
     if view.summary.folds:
         axes.plot(shown.val, y, "s", color=style.VAL, label="validation")
     if shown.low.notna().any():
-        axes.hlines(y, shown.low, shown.high, color=style.VAL, alpha=0.4, lw=3, label=view.band_name)
+        axes.hlines(
+            y, shown.low, shown.high, color=style.VAL, alpha=0.4, lw=3, label=view.band_name
+        )
     if shown.selected.any() and not view.pools_seeds:
         style.mark(axes, shown[shown.selected].val.iloc[0], y[shown.selected][0])
     axes.set_yticks(y, labels)

@@ -1,0 +1,132 @@
+"""The answer and the titles of the selection's figures, where they must and must not be said."""
+
+import numpy as np
+import pytest
+from helpers import column, quick_run
+from lessons import assert_tidy
+
+import regkit
+from regkit.results.names import trial_name
+
+RANDOM = np.random.default_rng(0)
+X = RANDOM.uniform(-1, 1, 200)
+Y = 1e5 * (np.sin(np.pi * X) + RANDOM.normal(0, 0.3, 200))
+
+
+@pytest.mark.parametrize(
+    ("parameters", "varied", "name"),
+    [
+        (
+            {"solver": "cd", "degree": 3, "penalty": "lasso", "lam": 1.18e7},
+            [],
+            "lasso of degree 3, λ = 1.18×10⁷",
+        ),
+        ({"solver": "normal", "degree": 2, "lam": None}, ["lam"], "least squares of degree 2"),
+        ({"solver": "gd", "degree": 1, "lr": 0.1}, ["lr"], "polynomial of degree 1 by gd, α = 0.1"),
+        ({"solver": "knn", "neighbors": 1234}, ["degree"], "knn, k = 1234"),
+        (
+            {"solver": "normal", "basis": "spline", "target_transform": "log"},
+            ["target_transform"],
+            "spline on the logarithm of the target",
+        ),
+    ],
+)
+def test_a_trials_name(parameters, varied, name):
+    assert trial_name(parameters, varied) == name
+
+
+def test_the_answer_comes_first_and_has_readable_numbers():
+    result = regkit.sweep(column(X), Y, degree=[1, 5])
+    text, errors = repr(result), (result.trials.val_rmse[1], result.baselines.val_rmse[0])
+    own, mean = (f"{round(error, -2):,.0f}" for error in errors)
+    assert text.startswith(
+        f"Best: least squares of degree 5. Validation RMSE {own}, against {mean} for the mean."
+        " Verdict: good.\n"
+    )
+    assert "e+0" not in text
+    titles = [line for line in text.splitlines()[3:] if line and not line.startswith(" ")]
+    assert titles == [
+        *("Against the baselines", "Checks", "What the model says", "Why this trial", "Data")
+    ]
+
+
+def test_only_checks_that_ran_can_find_nothing():
+    clean = "The checks found nothing amiss."
+    assert clean in repr(regkit.sweep(column(X), Y, degree=5))
+    assert clean not in repr(regkit.sweep(column(X), Y, degree=5, checks=False))
+    assert clean not in repr(regkit.sweep(column(X), np.r_[1e9, 1e9, Y[2:]], degree=5))
+
+
+def test_a_simpler_trial_is_not_called_the_best():
+    result = regkit.sweep(column(X), Y, degree=5, penalty="ridge", select="one_se")
+    assert result.trials.selected.idxmax() != result.trials.val_rmse.idxmin()
+    assert result.problems[0].finding.startswith("Selected: ")
+    assert "simplest within one standard error" in result.figures["error_by_lam"].finding
+
+
+def test_a_long_equation_is_never_cut_short(data):
+    arguments = f"dataset={data}/textbook/auto.csv", "target=mpg", "degree=1,2,3", "penalty=ridge"
+    (equation,) = quick_run(*arguments).problems[0].equations
+    assert equation.startswith("mpg = a sum of 119 terms")
+    assert " + " not in equation
+
+
+def test_a_title_names_a_tie_and_only_a_tie():
+    tied = regkit.sweep(column(X), Y, degree=[1, 5, 6]).figures["error_by_degree"]
+    clear = regkit.sweep(column(X), Y, degree=[0, 1, 5]).figures["error_by_degree"]
+    assert tied.finding.endswith("lowest validation error, but 1 other is tied with it")
+    assert clear.finding == "Degree 5 has the lowest validation error"
+
+
+def test_over_seeds_the_headline_and_the_figures_say_the_same():
+    result = quick_run("seed=range(0,10)", "degree=3,4,5,6,7")
+    counts = result.trials.query("selected").degree.value_counts()
+    headline = repr(result).splitlines()[0]
+    assert headline.startswith(
+        f"No clear winner: degree={counts.index[0]} wins {counts.iloc[0]} of 10"
+    )
+    for name in ("error_by_degree", "wins"):
+        assert result.figures[name].finding + "." == headline
+    assert "No clear winner" not in repr(quick_run("seed=range(0,4)", "degree=1,3"))
+
+
+def test_over_seeds_wins_are_counted_by_method():
+    result = quick_run("penalty=ridge,lasso", "seed=range(0,8)", "checks=false")
+    counts = result.trials.query("selected").penalty.value_counts()
+    headline = repr(result).splitlines()[0]
+    assert all(f"{method} wins {count}" in headline for method, count in counts.items())
+
+
+def test_the_draws_of_a_random_search_are_not_pooled_over_seeds():
+    result = quick_run("lam=tag(log,interval(0.01,100))", "n_trials=6", "seed=0,1")
+    figure = result.figures["error_by_lam"]
+    (line,) = (own for own in figure.axes[0].lines if own.get_label() == "validation")
+    first = result.trials.query("seed == 0").sort_values("lam")
+    assert line.get_ydata() == pytest.approx(first.val_rmse.to_numpy())
+    assert "the first of 2 seeds" in figure.detail
+
+
+def test_the_fit_to_one_of_several_targets_has_that_targets_score():
+    result = quick_run("dataset=temperatures", "lags=7", "horizon=5")
+    test = result.exhibit("points").query("is_test")
+    r2 = 1 - np.mean((test.actual - test.predicted) ** 2) / np.var(test.actual)
+    assert abs(r2 - result.problems[0].scores["test_r2"]) > 0.05
+    assert result.figures["fit"].finding == f"The fit to temp+1 has a test R² of {r2:.3f}"
+
+
+def legend_of(figure):
+    return {text.get_text() for text in figure.legends[0].texts}
+
+
+def test_errors_that_explode_or_diverge_are_marked_and_a_tame_u_is_linear():
+    wild = quick_run("dataset.n=20", "degree=range(1,16)").figures["error_by_degree"]
+    tame = regkit.sweep(column(X), Y, solver="knn", neighbors=[1, 5, 20, 100]).figures
+    assert (wild.axes[0].get_yscale(), "off the scale" in legend_of(wild)) == ("log", True)
+    assert tame["error_by_neighbors"].axes[0].get_yscale() == "linear"
+    assert legend_of(tame["error_by_neighbors"]) == {
+        *("training", "validation", "± 1 standard error", "selected")
+    }
+    steep = quick_run("solver=gd", "lr=0.6", "degree=1,2,8", "lam=0,1", "epochs=50").figures
+    for figure in (steep["error_by_degree"], steep["heatmap"]):
+        assert "diverged or failed" in legend_of(figure)
+        assert_tidy(figure)
