@@ -34,7 +34,7 @@ def test_the_main_job_answers_and_leaves_its_folder(cli, data):
     for words in (
         "mpg = ",
         "*horsepower^2",
-        f"Test RMSE {trials.test_rmse.max():.4g}, R²",
+        f"Test RMSE {trials.test_rmse.max():.3g} (95% interval",
         "edge of the grid",
         str(folder),
     ):

@@ -92,7 +92,7 @@ def test_a_family_from_one_file_runs_on_workers_and_predicts_when_trusted(monkey
     )
     code, out, error = command("plugins=code/steps.py", *settings, "n_jobs=2", "output_dir=sweep")
     assert (code, error) == (0, "")
-    assert "solver=steps, steps.bins=3 has the lowest" in out
+    assert "Best: steps, steps.bins = 3." in out
     assert len(list(pids.iterdir())) >= 2
 
     code, _, error = command("predict", "sweep", "rows.csv")
@@ -108,7 +108,7 @@ def test_a_generator_and_a_figure_come_from_one_file():
     Path("extras.py").write_text(EXTRAS)
     settings = "dataset=cubic", "degree=1,3", "figures=[errors,bias_variance]", "output_dir=sweep"
     code, out, error = command("plugins=extras.py", *settings, "tracking_uri=none")
-    assert (code, error, "degree=3 has the lowest" in out) == (0, "", True)
+    assert (code, error, "Best: least squares of degree 3." in out) == (0, "", True)
     assert {"errors", "bias_variance"} <= {path.stem for path in Path("sweep/plots").iterdir()}
 
 

@@ -139,7 +139,7 @@ def test_the_answer_gives_the_interval_of_the_test_rows():
     logs = stats.t.interval(0.95, 99, np.log(squares.mean()), stats.sem(squares) / squares.mean())
     scores = result.problems[0].scores
     assert_allclose([scores["test_rmse_lower"], scores["test_rmse_upper"]], np.exp(logs) ** 0.5)
-    assert "95% interval of the test RMSE" in repr(result)
+    assert "(95% interval " in repr(result)
     assert "95% interval of the test" not in repr(regkit.sweep(x, y, test_size=0))
 
 
@@ -169,7 +169,7 @@ def test_wins_are_counted_by_method_and_never_by_a_seeds_own_lam():
     counts = result.trials[result.trials.selected].penalty.value_counts()
     assert f" wins {counts.iloc[0]} of 6 seeds" in repr(result)
     assert "mean ± standard error" in repr(result)
-    assert " seeds" not in repr(regkit.sweep(*line(), penalty="ridge", seed=range(3)))
+    assert " wins " not in repr(regkit.sweep(*line(), penalty="ridge", seed=range(3)))
     text = repr(regkit.sweep(*line(), penalty="ridge", degree=[0, 1], seed=range(3)))
     assert "degree=1 wins 3 of 3 seeds" in text
 

@@ -46,7 +46,8 @@ def draw(truth, rows, noise, seed=0):
 
 
 def finding(*rows, **settings):
-    return regkit.sweep(*rows, **settings).problems[0].finding
+    (summary,) = regkit.sweep(*rows, **settings).problems
+    return f"{summary.finding} {summary.standing}"
 
 
 @pytest.mark.parametrize(("truth", "rows", "noise", "trial", "right"), CASES)
@@ -156,7 +157,7 @@ def test_a_series_is_held_against_its_last_value_and_last_season():
     steps = [np.mean((y[step:] - y[:-step]) ** 2) for step in (1, 2)]
     assert found["last_value"] == pytest.approx(np.sqrt(np.mean(steps)), rel=0.03)
     assert found["seasonal"] == pytest.approx(0.1 * np.sqrt(2), rel=0.15)
-    assert "last season's value" in result.problems[0].finding.partition("loses to")[2]
+    assert "last season's value" in result.problems[0].standing.partition("loses to")[2]
 
 
 def test_without_checks_there_is_no_baseline_and_no_verdict():
@@ -188,7 +189,7 @@ def test_several_targets_are_told_in_no_ones_units():
     x, y = draw("sum", 200, 0.1)
     noise = np.random.default_rng(1).normal(size=200)
     small, large = (regkit.sweep(x, np.column_stack([y, k * noise])) for k in (1, 1000))
-    words = [own.problems[0].finding.partition("Verdict")[2] for own in (small, large)]
+    words = [own.problems[0].standing for own in (small, large)]
     assert words[0] == words[1]
     assert list(small.importance.importance) == pytest.approx(list(large.importance.importance))
 

@@ -282,7 +282,7 @@ def test_a_splitter_inside_an_estimator_gets_the_seed():
 
 def test_one_se_claims_no_simplicity_without_degrees_of_freedom():
     result = regkit.sweep(X, Y, solver=Ridge(), Ridge__alpha=[1, 2], select="one_se")
-    assert "has the lowest validation error" in result.problems[0].finding
+    assert "has the lowest validation error" in result.problems[0].reason
 
 
 def test_an_estimator_that_cannot_be_cloned_is_refused():

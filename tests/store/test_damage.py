@@ -11,7 +11,8 @@ from helpers import COMMAND, ROOT, client, files_in, hinted_command, quick_run, 
 
 import regkit
 from regkit.analysis.exhibits import EXHIBITS
-from regkit.report.figures import fits, style
+from regkit.report.figures import style
+from regkit.report.figures.selection import fit
 
 SWEEP = ("degree=1,2,3", "output_dir=sweep")
 DAMAGES = {
@@ -117,7 +118,7 @@ def test_a_failing_figure_is_the_only_loss(cli, monkeypatch, stage):
     if stage == "numbers":
         monkeypatch.setitem(EXHIBITS, lost, lambda result: [result.analysis(lambda _: 1 / 0, [])])
     elif stage == "drawing":
-        monkeypatch.setattr(fits, lost, lambda view: 1 / 0)
+        monkeypatch.setattr(fit, lost, lambda view: 1 / 0)
     else:
         monkeypatch.setattr(
             style.Plot, "save", lambda plot, *to: 1 / 0 if "R²" in plot.finding else save(plot, *to)
