@@ -2,7 +2,8 @@
 defaults:
   - override /dataset: linear
 
-description: Smaller batches take more, noisier steps in an epoch. Larger ones are smoother.
+description: What do smaller batches gain in each epoch, and what do they cost in noise?
+default_figures: false
 figures: [trajectories, loss_by_update, loss_curves]
 
 dataset:

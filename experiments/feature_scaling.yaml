@@ -2,11 +2,14 @@
 defaults:
   - override /dataset: houses
 
-description: Unscaled features make a narrow valley, which descent takes far more steps to cross.
-figures: [trajectories, steps_to_converge]
+description: How many steps does descent save when the features share one scale?
+default_figures: false
+figures: [valley, steps_to_converge]
 
-features: [bedrooms]
+features: [area, age]
 solver: gd
+center: true  # so that the two trials differ only in their units
+epochs: 100000
 
 hydra:
   mode: MULTIRUN

@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: linear
 
-description: A small rate crawls, a good one converges, and a large one diverges.
-figures: [loss_curves]
+description: Which learning rates crawl, which converge, and which diverge?
+default_figures: false
+figures: [parabola, loss_curves]
 
 solver: gd
 epochs: 300

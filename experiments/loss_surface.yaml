@@ -1,13 +1,14 @@
 # @package _global_
 defaults:
-  - override /dataset: linear
+  - override /dataset: houses
 
-description: Each line through the data is one point on the loss surface, and descent walks downhill.
-figures: [loss_surface, descent]
+description: Each line is one point on the loss surface. How does descent find the lowest?
+default_figures: false
+figures: [loss_surface, descent, update_order]
 
 dataset:
   n: 60
-  dimensions: 1
+features: [area]
 solver: gd
 lr: 0.15
 epochs: 200

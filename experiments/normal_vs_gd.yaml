@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: linear
 
-description: The normal equation and descent reach the same error. Their times grow differently.
-figures: [timing]
+description: As the features grow in number, which is cheaper, one exact solve or many steps?
+default_figures: false
+figures: [solver_cost]
 
 dataset:
   n: 2000

@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: linear
 
-description: At a constant rate SGD circles the minimum for ever. A decaying rate reaches it.
-figures: [trajectories, loss_curves]
+description: Does SGD reach the minimum at a constant rate, or must the rate decay?
+default_figures: false
+figures: [trajectories, excess_loss]
 
 dataset:
   dimensions: 1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regkit.report.figures.view import Row
-from regkit.support.arrays import Array
+from regkit.support.arrays import Array, or_one
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,10 +29,26 @@ class Bowl:
 
     @property
     def bottom(self) -> Array:
-        sides = [np.linalg.pinv(self.h) @ (self.g - [0, s * self.tau]) for s in (1, -1)]
+        sides = [self._inverse @ (self.g - [0, s * self.tau]) for s in (1, -1)]
         kink = np.array([self.g[0] / (self.h[0, 0] or 1), 0])
         return np.asarray(min([*sides, kink], key=lambda w: self(*w)))
 
     @property
     def least(self) -> float:
         return float(self(*self.bottom))
+
+    def gradient(self, w: Array) -> Array:
+        """Of the smooth part: Hw − g."""
+        return np.asarray(self.h @ w - self.g)
+
+    @property
+    def extents(self) -> Array:
+        """How far the contour at ½ above the least reaches along each axis: √diag(H⁻¹)."""
+        return or_one(np.sqrt(np.diag(self._inverse)))
+
+    @property
+    def _inverse(self) -> Array:
+        # Balanced first, or pinv would take a weight in far smaller units for a flat direction.
+        units = or_one(np.sqrt(np.diag(self.h)))
+        balance = np.outer(units, units)
+        return np.asarray(np.linalg.pinv(self.h / balance) / balance)

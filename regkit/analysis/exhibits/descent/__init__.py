@@ -1,5 +1,11 @@
 """Numbers behind the figures of gradient descent."""
 
-from regkit.analysis.exhibits.descent import planes, timings
+from regkit.analysis.exhibits.descent import costs, planes, slices, timings
 
-PLANS = {"planes": planes.plan_planes, "timings": timings.plan}
+PLANS = {
+    "planes": planes.plan_planes,
+    "parabola": slices.plan_parabola,
+    "valley": slices.plan_valley,
+    "timings": timings.plan,
+    "costs": costs.plan,
+}

@@ -8,6 +8,7 @@ import numpy as np
 from regkit.analysis.exhibits.designs import quadratic, training_design
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
+from regkit.errors import RegkitError
 from regkit.search.problem import Problem
 from regkit.solvers.penalty import strengths
 
@@ -28,7 +29,10 @@ def _plane(problem: Problem, index: int, first_trial: int) -> dict[str, Any]:
     """J/n as a quadratic, and the scaled term Φ = at_zero + gain·x."""
     design = training_design(problem, index)
     at_zero, at_one = design.terms(np.array([[0.0], [1.0]]))[:, 1]
+    if at_one == at_zero:
+        raise RegkitError("the feature is constant, so the line has no slope")
     tau, gamma = np.array(strengths(problem.trials[index])) / design.factor.total_weight
     row = {"trial": [first_trial + index], "at_zero": at_zero, "gain": at_one - at_zero}
     loss = quadratic(design, design.scaling.matrix[:, :2], design.factor.z[:, 0])
-    return row | loss | {"tau": tau, "gamma": gamma}
+    loss["h00"] += gamma * design.penalised[0]
+    return row | loss | {"tau": tau * design.penalised[1], "gamma": gamma * design.penalised[1]}

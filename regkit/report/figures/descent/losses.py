@@ -1,25 +1,37 @@
-"""How descent goes: its loss by epoch and by update, its steps and its time."""
+"""How descent goes: its loss by epoch and by update, and its number of steps."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from regkit.errors import counted
 from regkit.report.figures import style
+from regkit.report.figures.descent import races
 from regkit.report.figures.style import Plot
-from regkit.report.figures.view import View
+from regkit.report.figures.view import Row, View
 from regkit.support.arrays import evenly_spread
+from regkit.support.numbers import readable
 
 MOST_CURVES = len(style.SERIES)
+NEAR = 0.05  # a share above the lowest loss that the eye can hardly see on these axes
+EXACT_FIT = 1e-12  # of the first loss: below this, losses differ only by rounding
+HIGHEST = 10  # times the first loss: a diverging curve leaves the plot here
+
+
+class Race(NamedTuple):
+    """A title, and the trials that it names first."""
+
+    finding: str
+    winners: Sequence[int] = ()
 
 
 def loss_curves(view: View) -> Plot | None:
-    if (found := _courses(view, "history")) is None:
-        return None
-    trials, history = found
-    finding = _soonest(view, history, "epoch", "train_loss")
-    if len(trials) > 1:
-        return _by_step(view, finding, trials, history, "epoch", "train_loss")
+    trials, history = _courses(view, "history")
+    if len(trials) != 1:
+        return _by_step(view, trials, history, "epoch", "train_loss")
+    finding = _race(view, trials, history, "epoch", "train_loss").finding
     figure, axes = style.single(finding, view.summary.label)
     axes.plot(history.epoch, history.train_loss, color=style.TRAIN, label="training")
     if history.val_loss.notna().any():
@@ -31,98 +43,111 @@ def loss_curves(view: View) -> Plot | None:
 
 
 def loss_by_update(view: View) -> Plot | None:
-    if (found := _courses(view, "updates")) is None:
-        return None
-    trials, updates = found
-    return _by_step(
-        view, _soonest(view, updates, "update", "loss"), trials, updates, "update", "loss"
-    )
+    return _by_step(view, *_courses(view, "updates"), "update", "loss")
 
 
 def steps_to_converge(view: View) -> Plot | None:
-    if (found := _courses(view, "updates")) is None:
+    trials, updates = _courses(view, "updates")
+    if not len(trials):
         return None
-    trials, steps = found[0], found[1].groupby("trial")["update"].max().clip(lower=1)
-    done, slowest = steps[trials.status == "ok"], steps.idxmax()
-    finding = "No trial converges"
-    if len(done):
-        finding = f"{view.label(done.idxmin())} converges in {counted(done.min(), 'update')}"
-        if steps.max() > done.min():
-            finding += f"; {view.label(slowest)} takes {steps.max():,}"
-    figure, (axes,) = style.panels(1, finding, view.summary.label, height=1 + len(steps) / 3)
+    every = updates.groupby("trial")["update"].max().clip(lower=1)
+    ends = pd.Series([_ending(trial) for trial in trials.itertuples()], trials.index)
+    race = _first_to_converge(view, every, ends)
+    steps = every[_drawn(trials, race.winners).index]
+    details = view.summary.label, races.left_out(len(steps), len(trials))
+    figure, (axes,) = style.panels(1, race.finding, *details, height=1.2 + len(steps) / 2.5)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
-    notes = [f"{n:,} ({status})" for n, status in zip(steps, trials.status, strict=True)]
-    axes.bar_label(bars, notes, padding=3)
-    axes.set_yticks(range(len(steps)), [style.short(view.label(t)) for t in steps.index])
-    style.logarithmic(axes, "x", 0.5, 10 * steps.max() ** 1.3)
+    axes.bar_label(bars, [f"{n:,} ({ends[trial]})" for trial, n in steps.items()], padding=3)
+    axes.set_yticks(range(len(steps)), style.shorten_all([view.label(t) for t in steps.index], 40))
+    style.logarithmic(axes, "x", 0.5, 10 * steps.max() ** 1.6)
     axes.set(ylim=(len(steps) - 0.5, -0.5), xlabel="updates")
     return figure
 
 
-def timing(views: Sequence[View]) -> Plot:
-    parts = [
-        view.trials.join(view.exhibit("timings").set_index("trial")).assign(
-            width=len(view.summary.features), label=[view.label(t) for t in view.trials.index]
-        )
-        for view in views
-    ]
-    table, widest = pd.concat(parts), max(parts, key=lambda part: part.width.iloc[0])
-    fastest, slowest = (
-        widest.sort_values("seconds").dropna(subset="seconds").iloc[i] for i in (0, -1)
-    )
-    finding = (
-        f"With {fastest.width:,} features, {fastest.label} takes {1e3 * fastest.seconds:.3g} ms"
-        f" and {slowest.label} {1e3 * slowest.seconds:.3g} ms"
-    )
-    figure, (left, right) = style.panels(2, finding, "each trial fitted alone, from the raw rows")
-    looks = zip(style.SERIES, "os^Dv<>p", strict=True)
-    for (label, line), (colour, marker) in zip(table.groupby("label"), looks, strict=False):
-        look = {"color": colour, "marker": marker, "mfc": "none", "ms": 7}
-        left.plot(line.width, line.seconds, label=label, **look)
-        right.plot(line.width, line[views[0].ranking], **look)
-    style.error_axis(left, table.seconds)
-    for axes, name in ((left, "seconds"), (right, f"validation {views[0].error_name}")):
-        style.logarithmic(axes, "x", table.width.min() / 1.3, table.width.max() * 1.3)
-        style.labelled(axes, "features", name)
-    style.legend(figure, left)
-    return figure
+def _ending(trial: Row) -> str:
+    """The status `ok` is also that of a trial that was never asked to converge."""
+    if trial.status != "ok":
+        return str(trial.status).replace("_", " ")
+    return "converged" if trial.tol > 0 and trial.stop != "validation" else "stopped"
 
 
-def _courses(view: View, name: str) -> tuple[pd.DataFrame, pd.DataFrame] | None:
-    """An even choice of the trials that descend, and their rows of a table."""
+def _first_to_converge(view: View, steps: "pd.Series[int]", ends: "pd.Series[str]") -> Race:
+    done, unfinished = steps[ends == "converged"], steps[ends == "not converged"]
+    if not len(done):
+        stopped = (ends == "stopped").any()
+        return Race("The updates that each trial took" if stopped else "No trial converges")
+    first = races.leaders(done)
+    finding = races.subject(view, first, len(steps), "converges", "converge")
+    finding += f" in {counted(done.min(), 'update')}"
+    if len(unfinished) and unfinished.max() >= done.max():
+        finding += f"; {view.label(unfinished.idxmax())} has not after {unfinished.max():,}"
+    elif done.max() > done.min():
+        finding += f"; {view.label(done.idxmax())} takes {done.max():,}"
+    return Race(finding, first)
+
+
+def _courses(view: View, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """All the trials that descend, and their rows of a table."""
     table = view.result.table(name)
-    trials = view.own[view.own.trial.isin(table.trial)]
-    if not len(trials):
-        return None
+    table = table[table.trial.isin(view.own.index)]
+    return view.own[view.own.index.isin(table.trial.unique())], table
+
+
+def _drawn(trials: pd.DataFrame, winners: Sequence[int]) -> pd.DataFrame:
+    """An even choice of them, in which a winner takes the place of its nearest neighbour."""
     picks = evenly_spread(len(trials), MOST_CURVES)
-    return trials.iloc[picks], table[table.trial.isin(trials.index[picks])]
+    if winners:
+        winner = trials.index.get_indexer(pd.Index(winners[:1]))[0]
+        picks[np.argmin(abs(picks - winner))] = winner
+    return trials.iloc[picks]
 
 
-def _soonest(view: View, table: pd.DataFrame, step: str, loss: str) -> str:
-    final = table.groupby("trial")[loss].last()
-    if table.trial.nunique() == 1:
-        status = view.own.status[table.trial.iloc[0]]
-        return f"The loss is {final.iloc[0]:.4g} after {table[step].max():,} {step}s ({status})"
-    first = table[table[loss] <= 1.05 * final.min()].sort_values(step).iloc[0]
-    label = view.label(int(first.trial))
-    return f"{label} is first within 5% of the lowest loss, at {step} {int(first[step]):,}"
+def _race(view: View, trials: pd.DataFrame, table: pd.DataFrame, step: str, loss: str) -> Race:
+    if len(trials) == 1:
+        last, status = table.iloc[-1], str(trials.status.iloc[0]).replace("_", " ")
+        after = counted(int(last[step]), step)
+        return Race(f"The loss is {readable(last[loss], 4)} after {after} ({status})")
+    lost, stable = races.diverged(view, trials), trials.index[trials.status != "diverged"]
+    if not len(stable):
+        return Race(lost)
+    # A plugin's solver reports a loss of its own.
+    has_own_loss = trials.solver.nunique() > 1 and trials.lr.isna().any()
+    if has_own_loss or not races.share_a_loss(view):
+        return Race(races.joined(f"The training loss by {step}", lost))
+
+    table = table[table.trial.isin(stable)]
+    lowest = table[loss].min()
+    goal = lowest + NEAR * abs(lowest) + EXACT_FIT * abs(table[loss].iloc[0])
+    arrivals = table[table[loss] <= goal].groupby("trial")[step].min()
+    if arrivals.min() == 0:
+        return Race(races.joined(f"The training loss by {step}", lost))
+    first = races.leaders(arrivals)
+    who = races.subject(view, first, len(trials), "is first", "tie: they are first")
+    finding = f"{who} within {NEAR:.0%} of the lowest loss, at {step} {arrivals.min():,}"
+    return Race(races.joined(finding, lost), first)
 
 
 def _by_step(
-    view: View, finding: str, trials: pd.DataFrame, table: pd.DataFrame, step: str, loss: str
-) -> Plot:
-    figure, (axes,) = style.panels(1, finding, view.summary.label, height=3.5 + len(trials) / 10)
-    for trial, colour in zip(trials.itertuples(), style.SERIES, strict=False):
-        line = table[table.trial == trial.trial]
-        diagnosis = str(getattr(trial, "diagnosis", "")).replace("_", " ")
-        remark = "diverged" if trial.status == "diverged" else diagnosis
-        label = style.short(view.label(int(line.trial.iloc[0])), 30)
-        if "lr" in view.summary.varied or trial.status == "diverged":
-            label += f": {remark}"
-        axes.plot(line[step] + 1, line[loss], color=colour, lw=1.4, label=label)
-    start = table[table[step] == 0][loss].max()
-    style.error_axis(axes, table[loss].clip(upper=10 * start))
+    view: View, trials: pd.DataFrame, table: pd.DataFrame, step: str, loss: str
+) -> Plot | None:
+    if not len(trials):
+        return None
+    race = _race(view, trials, table, step, loss)
+    drawn = _drawn(trials, race.winners)
+    table = table[table.trial.isin(drawn.index)]
+    details = view.summary.label, races.left_out(len(drawn), len(trials))
+    figure, axes = style.single(race.finding, *details)
+    labels = style.shorten_all([view.label(trial) for trial in drawn.index], 40)
+    for trial, label, colour in zip(drawn.itertuples(), labels, style.SERIES, strict=False):
+        line, diagnosis = table[table.trial == trial.trial], getattr(trial, "diagnosis", None)
+        if trial.status == "diverged":
+            label += ": diverged"
+        elif "lr" in view.summary.varied and isinstance(diagnosis, str):
+            label += f": {diagnosis.replace('_', ' ')}"
+        axes.plot(line[step] + 1, line[loss], color=colour, lw=1.6, label=label)
+    shown = table[loss].clip(upper=HIGHEST * table[table[step] == 0][loss].max())
+    style.error_axis(axes, shown)
     style.logarithmic(axes, "x", 1, table[step].max() + 2)
     style.labelled(axes, f"{step} + 1", "training loss per row")
-    style.legend(figure, axes, columns=2)
+    style.legend(figure, axes, columns=3)
     return figure

@@ -1,129 +1,211 @@
 """Descent on the loss surface of an intercept and a slope."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
+from regkit.errors import counted
 from regkit.report.figures import style
-from regkit.report.figures.bowl import Bowl
+from regkit.report.figures.descent import races
+from regkit.report.figures.descent.walks import (
+    LATE,
+    Walk,
+    coefficient_names,
+    contours,
+    mesh,
+    units_note,
+    walks_of,
+    window,
+)
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import Row, View
-from regkit.support.arrays import Array
+from regkit.report.figures.view import View
+from regkit.support.arrays import Array, evenly_spread
+from regkit.support.numbers import readable
 
 MOST_PANELS = 6
 FRAMES = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Walk:
-    trial: int
-    plane: Row
-    bowl: Bowl
-    updates: Array
-    w: Array  # (2, updates)
-
-    def mesh(self, points: int = 80) -> tuple[Array, Array, Array]:
-        start, bottom = self.w[:, 0], self.bowl.bottom
-        reach = 0.85 * abs(bottom - start).max() or 1.0
-        x, y = np.meshgrid(
-            *(np.linspace(c - reach, c + reach, points) for c in (start + bottom) / 2)
-        )
-        return x, y, self.bowl(x, y)
-
-    def line(self, step: int, x: Array) -> Array:
-        return np.asarray(
-            self.w[0, step] + self.w[1, step] * (self.plane.at_zero + self.plane.gain * x)
-        )
+ARRIVED = 1e-4  # of the first excess loss, which is 1% of the first distance from the minimum
+EQUALLY_NEAR = 3.0  # a ratio of excess losses that another shuffle of the rows could undo
+EQUALLY_STRAIGHT = 1.05
 
 
 def trajectories(view: View) -> Plot:
-    walks = _walks(view)[:MOST_PANELS]
-    gaps = [np.mean(w.bowl(*w.w[:, -max(len(w.updates) // 10, 1) :]) - w.bowl.least) for w in walks]
-    lengths = [
-        np.hypot(*np.diff(w.w)).sum() / (np.hypot(*(w.bowl.bottom - w.w[:, 0])) or 1) for w in walks
-    ]
-    if {"schedule", "decay", "lr"} & set(view.summary.varied):
-        finding = f"{view.label(walks[int(np.argmin(gaps))].trial)} settles nearest the minimum"
-    else:
-        finding = f"{view.label(walks[int(np.argmin(lengths))].trial)} takes the straightest path"
-    columns = 2 if len(walks) == 4 else 3
+    every = walks_of(view)
+    walks = [every[i] for i in evenly_spread(len(every), MOST_PANELS)]
+    is_thinned = any(walk.updates[-1] >= len(walk.updates) for walk in walks)
     figure, grid = style.panels(
-        len(walks), finding, view.summary.label, columns=columns, height=3.6
+        len(walks),
+        _path_finding(view, every),
+        view.summary.label,
+        races.left_out(len(walks), len(every)),
+        units_note(walks),
+        "long paths are thinned" if is_thinned else "",
+        columns=2 if len(walks) == 4 else 3,
     )
-    for axes, walk, colour in zip(grid, walks, style.SERIES, strict=False):
-        _contours(axes, view, walk)
-        axes.plot(*walk.w, ".-", color=colour, lw=0.8, ms=2.5, alpha=0.7)
-        late = walk.w[:, walk.updates > walk.updates[-1] / 2]
-        axes.plot(*late, ".", color=style.INK, ms=3, label="second half")
+    limits = window(walks[0].bowl, [_in_sight(walk) for walk in walks])
+    titles = style.shorten_all([view.label(walk.trial) for walk in walks], 30)
+    for axes, walk, title in zip(grid, walks, titles, strict=True):
+        contours(axes, walk.bowl, limits)
+        axes.plot(*walk.w, ".-", color=style.SERIES[0], lw=0.9, ms=3, label="path")
+        late = f"last {LATE:.0%} of the updates"
+        axes.plot(*walk.w[:, walk.is_late], ".", color=style.SERIES[6], ms=5, label=late)
         axes.plot(*walk.w[:, 0], "s", color=style.INK, label="start")
-        axes.plot(*walk.w[:, -1], "o", color=style.INK, mfc="white", label="end")
-        axes.set_title(style.short(view.label(walk.trial)))
-    style.legend(figure, grid[0])
+        axes.set_title(title + ": diverged" * walk.diverged)
+        style.labelled(axes, *coefficient_names(view))
+    style.legend(figure, grid[0], columns=5)
+    return figure
+
+
+def excess_loss(view: View) -> Plot:
+    every = walks_of(view)
+    walks = [every[i] for i in evenly_spread(len(every), len(style.SERIES))]
+    late = pd.Series({walk.trial: walk.late_excess for walk in every if not walk.diverged})
+    finding = "The loss above its least"
+    if len(late) and late.max() > EQUALLY_NEAR * late.min():
+        low, high = (
+            f"{readable(late[t], 2)} for {view.label(t)}" for t in (late.idxmin(), late.idxmax())
+        )
+        finding = f"In the end the loss is above its least by {high}, and by {low}"
+    figure, axes = style.single(
+        races.joined(finding, races.diverged(view, view.own.loc[[w.trial for w in every]])),
+        view.summary.label,
+        f"the end is the mean over the last {LATE:.0%} of the updates",
+        races.left_out(len(walks), len(every)),
+    )
+    for walk, colour in zip(walks, style.SERIES, strict=False):
+        axes.plot(walk.updates + 1, walk.excess, color=colour, lw=1.3, label=view.label(walk.trial))
+    style.error_axis(axes, np.hstack([w.excess.clip(max=10 * w.excess[0]) for w in walks]))
+    style.logarithmic(axes, "x", 1, max(walk.updates[-1] for walk in walks) + 2)
+    style.labelled(axes, "update + 1", "loss per row, minus the least")
+    style.legend(figure, axes, columns=3)
     return figure
 
 
 def loss_surface(view: View) -> Plot:
     walk = _best_walk(view)
-    steps = _milestones(walk, 5)
-    finding = "Each line is one point of the loss surface, and descent walks to the lowest"
-    figure, (left, middle, right) = style.panels(3, finding, view.label(walk.trial), height=3.8)
+    details = view.summary.label, view.label(walk.trial), units_note([walk])
+    figure, (left, middle, right) = style.panels(3, _ending(walk), *details, height=3.8)
+    limits, names = window(walk.bowl, [_in_sight(walk)]), coefficient_names(view)
+    seen = _in_sight(walk)
     place = middle.get_subplotspec()
     middle.remove()
     solid: Axes = figure.add_subplot(place, projection="3d", computed_zorder=False)
-    solid.plot_surface(*walk.mesh(30), cmap="Blues", alpha=0.7, lw=0)
-    solid.plot(*walk.w, walk.bowl(*walk.w), color=style.INK, lw=1)
-    solid.set(xlabel="intercept", ylabel="slope", title="loss")
+    solid.plot_surface(*mesh(walk.bowl, limits, 30), cmap="Blues", alpha=0.7, lw=0)
+    solid.plot(*seen, walk.bowl(*seen), color=style.INK, lw=1)
+    solid.set(xlabel="intercept", ylabel="slope", title="loss per row")
+    solid.view_init(elev=28, azim=-50)
     solid.set_box_aspect(None, zoom=0.85)
-    solid.locator_params(nbins=4)
+    solid.locator_params(nbins=3)
     ends = _data(left, view)
-    _contours(right, view, walk)
-    right.plot(*walk.w, color=style.INK, lw=1)
-    for step, colour in zip(steps, style.SERIES, strict=False):
-        left.plot(ends, walk.line(step, ends), color=colour, label=f"update {walk.updates[step]:,}")
-        solid.plot(*walk.w[:, step], walk.bowl(*walk.w[:, step]), "o", color=colour, ms=7)
-        right.plot(*walk.w[:, step], "o", color=colour, ms=8)
-    style.legend(figure, left, columns=7)
+    contours(right, walk.bowl, limits)
+    right.plot(*seen, color=style.INK, lw=1, label="path")
+    style.labelled(right, *names)
+    for step, colour in zip(_milestones(walk, 5), style.SERIES, strict=False):
+        intercept, slope = point = walk.w[:, step]
+        left.plot(ends, intercept + slope * ends, color=colour)
+        solid.plot(*point, walk.bowl(*point), "o", color=colour, ms=7)
+        right.plot(*point, "o", color=colour, ms=8, label=f"update {walk.updates[step]:,}")
+    for rows in left.get_legend_handles_labels()[0]:  # one legend serves all the panels
+        look = {"marker": rows.get_marker(), "color": rows.get_color(), "ls": ""}
+        right.plot([], [], label=rows.get_label(), **look)
+    style.legend(figure, right, columns=5)
     return figure
 
 
 def descent(view: View) -> Plot:
     walk = _best_walk(view)
-    figure, (left, right) = style.panels(2, "The line improves as its point descends", height=3.3)
+    figure, (left, right) = style.panels(2, _ending(walk), view.summary.label, height=3.3)
     ends = _data(left, view)
-    _contours(right, view, walk)
-    (line,) = left.plot(ends, walk.line(0, ends), color=style.SERIES[0], lw=2)
-    (path,) = right.plot(*walk.w, "o-", color=style.SERIES[0], markevery=[-1], ms=7)
+    contours(right, walk.bowl, window(walk.bowl, [_in_sight(walk)]))
+    style.labelled(right, *coefficient_names(view))
+    (line,) = left.plot(ends, walk.w[0, 0] + walk.w[1, 0] * ends, color=style.SERIES[0], lw=2)
+    (path,) = right.plot(*walk.w, "o-", color=style.SERIES[0], markevery=[-1], ms=7, label="path")
+    style.legend(figure, right)
 
     def show(step: int) -> None:
-        line.set_ydata(walk.line(step, ends))
+        line.set_ydata(walk.w[0, step] + walk.w[1, step] * ends)
         path.set_data(*walk.w[:, : step + 1])
         left.set_title(f"update {walk.updates[step]:,}")
-        right.set_title(f"loss {walk.bowl(*walk.w[:, step]):.4g}")
+        right.set_title(f"loss {readable(walk.bowl(*walk.w[:, step]), 4)}")
 
-    show(len(walk.updates) - 1)
+    steps = _milestones(walk, FRAMES)
+    show(steps[-1])
     figure.draw_without_rendering()
     figure.set_layout_engine("none")  # or the axes would shift from frame to frame
-    figure.frames = [partial(show, step) for step in _milestones(walk, FRAMES)]
+    figure.frames = [partial(show, step) for step in steps]
     return figure
 
 
-def _walks(view: View) -> list[Walk]:
-    table, walks = view.result.table("trajectory"), []
-    for _, plane in view.exhibit("planes").iterrows():
-        own = table[table.trial == plane.trial]
-        w = own[["w0", "w1"]].to_numpy().T
-        walks.append(Walk(int(plane.trial), plane, Bowl.of(plane), own["update"].to_numpy(), w))
-    return walks
+def _path_finding(view: View, every: Sequence[Walk]) -> str:
+    """What the swept settings are about: where noise settles, who arrives, or who goes straight."""
+    trials = view.own.loc[[walk.trial for walk in every]]
+    lost, walks = races.diverged(view, trials), [walk for walk in every if not walk.diverged]
+    if not walks:
+        return lost
+    if len(every) == 1:
+        return _ending(every[0])
+    varied, is_noisy = set(view.summary.varied), (trials.solver != "gd").any()
+    if not races.share_a_loss(view):
+        finding = "The path of each descent"
+    elif {"solver", "batch_size"} & varied:
+        first = races.leaders(pd.Series({w.trial: w.detour for w in walks}), EQUALLY_STRAIGHT)
+        words = "takes the straightest path", "tie for the straightest path"
+        finding = races.subject(view, first, len(every), *words)
+    elif is_noisy:
+        first = races.leaders(pd.Series({w.trial: w.late_excess for w in walks}), EQUALLY_NEAR)
+        words = "ends nearest the minimum", "tie in ending nearest the minimum"
+        finding = races.subject(view, first, len(every), *words)
+    else:
+        finding = _first_to_arrive(view, walks, len(every))
+    return races.joined(finding, lost)
+
+
+def _first_to_arrive(view: View, walks: Sequence[Walk], total: int) -> str:
+    arrivals = pd.Series({walk.trial: _arrival(walk) for walk in walks})
+    if np.isinf(arrivals.min()):
+        return "No trial reaches the minimum"
+    finding = races.subject(view, races.leaders(arrivals), total, "is", "are")
+    finding += f" at the minimum after {counted(int(arrivals.min()), 'update')}"
+    last, most = view.label(arrivals.idxmax()), arrivals.max()
+    if np.isinf(most):
+        return f"{finding}; {last} does not get there"
+    return finding + (f"; {last} needs {int(most):,}" if most > arrivals.min() else "")
+
+
+def _arrival(walk: Walk) -> float:
+    """The update from which it stays at the minimum, as far as the eye can tell; ∞ if none."""
+    away = np.flatnonzero(walk.excess > max(ARRIVED * walk.excess[0], walk.floor))
+    step = away[-1] + 1 if len(away) else 0
+    return float(walk.updates[step]) if step < len(walk.updates) else np.inf
+
+
+def _ending(walk: Walk) -> str:
+    if walk.diverged:
+        return "Descent diverges: the rate is too large"
+    end, best = (
+        f"intercept {readable(w[0])} and slope {readable(w[1])}"
+        for w in (walk.w[:, -1], walk.bowl.bottom)
+    )
+    if end == best:
+        return f"Descent walks to the line of least loss, with {end}"
+    return f"Descent ends at {end}; the least loss is at {best}"
 
 
 def _best_walk(view: View) -> Walk:
-    return min(_walks(view), key=lambda walk: walk.bowl(*walk.w[:, -1]) - walk.bowl.least)
+    """The selected trial's, whose coefficients are the ones printed; or else the lowest."""
+    return min(walks_of(view), key=lambda w: (w.trial != view.summary.selected, w.excess[-1]))
+
+
+def _in_sight(walk: Walk) -> Array:
+    """A diverging path is followed for its first three steps."""
+    return walk.w[:, :4] if walk.diverged else walk.w
 
 
 def _milestones(walk: Walk, count: int) -> list[int]:
     """Steps that are evenly spread along the path."""
-    travelled = np.concatenate([[0], np.cumsum(np.hypot(*np.diff(walk.w)))])
+    travelled = walk.travelled[: _in_sight(walk).shape[1]]
     steps = np.searchsorted(travelled, np.linspace(0, travelled[-1], count)[:-1])
     return sorted({*steps.tolist(), len(travelled) - 1})
 
@@ -133,12 +215,3 @@ def _data(axes: Axes, view: View) -> Array:
     style.scatter(axes, points, points.x, points.actual)
     style.labelled(axes, view.summary.features[0], view.target)
     return np.array([points.x.min(), points.x.max()])
-
-
-def _contours(axes: Axes, view: View, walk: Walk) -> None:
-    x, y, z = walk.mesh()
-    levels = walk.bowl.least + (z.max() - walk.bowl.least or 1) * np.geomspace(2e-3, 0.8, 9)
-    axes.contour(x, y, z, levels, colors="#9ECAE1", linewidths=0.8)
-    axes.plot(*walk.bowl.bottom, "+", color=style.CHOSEN, ms=11, label="minimum", zorder=5)
-    axes.set(xlim=(x.min(), x.max()), ylim=(y.min(), y.max()))
-    style.labelled(axes, "intercept", f"weight of {view.summary.features[0]}")

@@ -1,0 +1,51 @@
+"""Which descents come first, in words. A claim is about all the trials, drawn or not."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pandas as pd
+
+from regkit.report.figures.view import View
+
+MOST_NAMED = 3
+# Trials that differ in these minimise different losses, so they are not in one race.
+OF_THE_LOSS = {"degree", "penalty", "lam", "l1_ratio", "fit_intercept", "penalize_intercept"}
+OF_THE_LOSS |= {"target_transform", "basis"}
+
+
+def share_a_loss(view: View) -> bool:
+    varied = set(view.summary.varied)
+    if "lam" in view.own and view.own.lam.gt(0).any() and {"scaling", "center"} & varied:
+        return False  # a penalty is on the scaled weights
+    return not OF_THE_LOSS & varied
+
+
+def leaders(scores: "pd.Series[Any]", tie: float = 1.0) -> list[int]:
+    """The trials with the lowest score, or with at most `tie` times it."""
+    return [int(trial) for trial in scores.index[scores <= tie * scores.min()]]
+
+
+def subject(view: View, trials: Sequence[int], total: int, singular: str, plural: str) -> str:
+    """Some of `total` trials with their verb: 'α=1 is', 'α=1 and α=2 are', 'All 9 trials are'."""
+    if len(trials) == 1:
+        return f"{view.label(trials[0])} {singular}"
+    if len(trials) == total:
+        return f"{'Both' if total == 2 else f'All {total:,}'} trials {plural}"
+    labels = [view.label(trial) for trial in trials[: MOST_NAMED + 1]]
+    if len(trials) > MOST_NAMED or any("," in label for label in labels):
+        return f"{len(trials):,} of {total:,} trials {plural}"
+    return f"{', '.join(labels[:-1])} and {labels[-1]} {plural}"
+
+
+def diverged(view: View, trials: pd.DataFrame) -> str:
+    """Empty if none of them did."""
+    lost = trials.index[trials.status == "diverged"].tolist()
+    return subject(view, lost, len(trials), "diverges", "diverge") if lost else ""
+
+
+def joined(*clauses: str) -> str:
+    return "; ".join(filter(None, clauses))
+
+
+def left_out(drawn: int, total: int) -> str:
+    return f"{drawn} of {total:,} trials are drawn" if drawn < total else ""
