@@ -187,6 +187,8 @@ def _swept_values(name: str, value: Any) -> list[Any]:
     values = list(value)
     if form == "names" and all(isinstance(v, str | int | os.PathLike) for v in values):
         return [values]
+    if values and lookup(name).kind.is_vector(values):
+        return [values]
     if not values:
         raise RegkitError(f"{name} has no values to sweep. Give it at least one.")
     return values

@@ -93,7 +93,10 @@ def values_of(name: str, text: str) -> list[Any]:
 
 def values_in_yaml(name: str, value: Any) -> list[Any]:
     """Text such as range(0,10) is a sweep. So is a list, unless the setting can take a list."""
-    form = lookup(name).kind.form
+    kind = lookup(name).kind
+    if isinstance(value, list) and kind.is_vector(value):
+        return [value]
+    form = kind.form
     can_be_swept = form in ("plain", "any") or name == "solver"
     if isinstance(value, str) and can_be_swept and re.fullmatch(r"[^$]*[(,][^$]*", value):
         return values_of(name, value)
@@ -153,7 +156,11 @@ def _by_hydra(name: str, text: str) -> list[Any]:
             ) from None
     if not items:
         raise RegkitError(f"{name}={text} is an empty sweep. A range stops before its end.")
-    if lookup(name).kind.form != "any" and any(isinstance(item, list) for item in items):
+    kind = lookup(name).kind
+    if kind.is_vector(items):
+        raise RegkitError(f"{name}={text} needs brackets: '{name}=[{text}]'.")
+    lists = (item for item in items if isinstance(item, list))
+    if kind.form != "any" and not all(map(kind.is_vector, lists)):
         raise RegkitError(f"{name}={text} is a list. To sweep, leave out the brackets.")
     return items
 

@@ -66,21 +66,35 @@ class DescentParameters:
     lr: Any = setting(
         "auto", kinds.POSITIVE.otherwise("auto"), "The learning rate α.", log_scale=True
     )
+    momentum: float = setting(
+        0.0, kinds.SHARE, "The heavy ball's β: each step also repeats this share of the last."
+    )
     batch_size: int = setting(32, integer(1), "Rows in a mini-batch.")
     epochs: Any = setting("auto", integer(1).otherwise("auto"), "The most passes over the rows.")
     tol: Any = setting(
         "auto", kinds.NON_NEGATIVE.otherwise("auto"), "Stop below this; 0 runs every epoch."
     )
     stop: str = setting(
-        "gradient", choice("gradient", "weights"), "What tol bounds: its norm, or their change."
+        "gradient",
+        choice("gradient", "weights", "validation"),
+        "What tol bounds: the gradient, or the weights' change. validation also stops early, and"
+        " keeps the epoch that is best on rows set aside.",
     )
+    stop_size: float = setting(
+        0.2, kinds.PART, "The share of a fit's rows that stop=validation sets aside."
+    )
+    patience: int = setting(20, integer(1), "How many epochs stop=validation waits for a new best.")
     schedule: str = setting(
         "auto",
         choice("auto", "constant", "inverse", "inverse_sqrt", "exponential"),
         "How the rate falls by epoch.",
     )
     decay: Any = setting("auto", kinds.NON_NEGATIVE.otherwise("auto"), "How fast it falls.")
-    init: str = setting("zeros", choice("zeros", "random"), "The starting weights.")
+    init: Any = setting(
+        "zeros",
+        kinds.WEIGHTS.otherwise("zeros", "random"),
+        "The starting weights of the scaled terms; a list has the intercept first.",
+    )
     reduction: str = setting("mean", choice("mean", "sum"), "A batch's mean or summed gradient.")
     shuffle: bool = setting(True, kinds.FLAG, "Reshuffle the rows every epoch.")
 

@@ -3,8 +3,8 @@
 import codecs
 import math
 import os
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Set
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -16,6 +16,10 @@ class Kind:
     form: str = "plain"  # or any, text, name, names, mapping: how the command line spells it
     words: tuple[str, ...] = ()
     number_type: type | None = None  # int or float, if it takes numbers
+    takes_vector: bool = False  # a list of numbers is then one value, and not a sweep
+
+    def is_vector(self, values: Iterable[Any]) -> bool:
+        return self.takes_vector and all(isinstance(value, Real) for value in values)
 
     def otherwise(self, *words: str) -> "Kind":
         """This kind, or one of a few words."""
@@ -24,7 +28,7 @@ class Kind:
             return value if isinstance(value, str) and value in words else self.convert(value)
 
         expected = f"{self.expected}, or {', '.join(words)}"
-        return Kind(expected, convert, self.form, words, self.number_type)
+        return replace(self, expected=expected, convert=convert, words=words)
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,16 @@ def _marks(value: Any) -> tuple[str, ...]:
     return _names([str(v) if isinstance(v, float) else v for v in (value if several else [value])])
 
 
+def _vector(value: Any) -> tuple[float, ...]:
+    if isinstance(value, str):  # as trials.csv has it
+        _require(value.startswith("[") and value.endswith("]"))
+        value = map(float, value[1:-1].split(","))
+    _require(not isinstance(value, Mapping | Set))
+    vector = tuple(map(_FINITE.convert, value))
+    _require(len(vector) > 0)
+    return vector
+
+
 def _encoding(value: Any) -> str:
     try:
         "".encode(value)  # which refuses codecs that are not for text, such as base64
@@ -143,6 +157,8 @@ def format_exactly(value: Any) -> str:
     """A checked value as the command line takes it."""
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, tuple) and value and all(isinstance(v, float) for v in value):
+        return f"[{','.join(str(v).removesuffix('.0') for v in value)}]"
     if not isinstance(value, tuple) or not all(isinstance(v, str | tuple) for v in value):
         return " ".join(str(value).split("\n"))
     if value and isinstance(value[0], tuple):
@@ -180,4 +196,7 @@ JOBS = Kind("a number of workers, or -1 for every core", _jobs)
 POSITIVE = number("a number above 0", lambda value: value > 0)
 NON_NEGATIVE = number("a number of 0 or more", lambda value: value >= 0)
 SHARE = number("a share from 0 up to, but not, 1", lambda value: 0 <= value < 1)
+PART = number("a share above 0 and below 1", lambda value: 0 < value < 1)
+_FINITE = number("a number", lambda value: True)
+WEIGHTS = Kind("a list of weights such as [0,1.5]", _vector, takes_vector=True)
 RATIO = number("a number from 0 to 1", lambda value: 0 <= value <= 1)

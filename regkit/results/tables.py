@@ -113,6 +113,7 @@ def _history(result: ProblemResult) -> Iterator[Columns]:
             "epoch": epochs,
             "train_loss": history["train_loss"],
             "val_loss": val_loss,
+            **({"stop_loss": history["stop_loss"]} if "stop_loss" in history else {}),
         }
 
 

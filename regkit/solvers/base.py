@@ -11,6 +11,7 @@ import numpy as np
 from regkit.config.setting import Setting
 from regkit.config.trial import Trial
 from regkit.linalg.design import Design
+from regkit.linalg.factor import Factor
 from regkit.support.arrays import Array
 
 LINEAR_SETTINGS = ("degree", "scaling", "center", "fit_intercept", "penalize_intercept")
@@ -26,12 +27,21 @@ def kept_counts() -> Array:
     return np.concatenate([np.arange(ALL_KEPT_UPTO + 1), later])
 
 
+class EarlyStop(NamedTuple):
+    """The two parts of a fit's rows under `stop=validation`, and the epoch that was kept."""
+
+    stepped: Factor
+    aside: Factor
+    best_epoch: int
+
+
 class Trace(NamedTuple):
     """One trial's weights on their way: thinned, but with the start and the end."""
 
     updates: Array  # how many had been made at each point
     weights: Array  # (terms, updates, targets)
     updates_per_epoch: int
+    early_stop: EarlyStop | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def problem(rows=50, seed=0):
     return x, 2 + x @ [3, -2, 1] + random.normal(size=rows)
 
 
-def plain_loop(x, y, size, lr, epochs, tau, gamma, schedule, reduction):
+def plain_loop(x, y, size, lr, epochs, tau, gamma, schedule, reduction, momentum):
     phi, n = np.c_[np.ones(len(y)), (x - x.mean(axis=0)) / x.std(axis=0)], len(y)
     w, iterates, random = np.zeros(4), [np.zeros(4)], np.random.default_rng(0)
     for epoch in range(epochs):
@@ -32,17 +32,20 @@ def plain_loop(x, y, size, lr, epochs, tau, gamma, schedule, reduction):
             step = lr * FACTORS[schedule](epoch) / (len(rows) if reduction == "mean" else 1)
             share = len(rows) / n * np.array([0, 1, 1, 1])
             w = w - step * (phi[rows].T @ (phi[rows] @ w - y[rows]) + share * gamma * w)
+            w = w + momentum * (iterates[-1] - iterates[-2:][0])
             w = np.sign(w) * np.maximum(abs(w) - step * share * tau, 0)
             iterates.append(w)
     return np.array(iterates)
 
 
+@pytest.mark.parametrize("momentum", [0, 0.6])
 @pytest.mark.parametrize("schedule", FACTORS)
 @pytest.mark.parametrize(("reduction", "rho"), [("mean", 0), ("mean", 0.5), ("sum", 1)])
 @pytest.mark.parametrize("solver", VARIANTS)
-def test_matches_a_plain_loop_iterate_for_iterate(solver, reduction, rho, schedule):
+def test_matches_a_plain_loop_iterate_for_iterate(solver, reduction, rho, schedule, momentum):
     x, y = problem()
     shared = {"lr": 0.01, "epochs": 4, "schedule": schedule, "reduction": reduction}
+    shared["momentum"] = momentum
     penalty = {"penalty": "elastic_net", "lam": 6, "l1_ratio": rho}
     model = Regressor(solver=solver, batch_size=8, tol=0, decay=0.3, **penalty, **shared).fit(x, y)
     expected = plain_loop(x, y, VARIANTS[solver], tau=3 * rho, gamma=6 * (1 - rho), **shared)

@@ -14,16 +14,28 @@ MOST_WEIGHTS = 2_048  # in a trial's trajectory: enough to draw, and small enoug
 
 
 def history_of(design: Design, trial: Trial, trace: Trace) -> History:
-    """`train_loss` is J/n at each `epoch`; `loss` and `weights` follow each kept `update`."""
+    """`train_loss` is J/n at each `epoch`; `loss` and `weights` follow each kept `update`.
+
+    Under `stop=validation` these are of the rows stepped on, and `stop_loss` is half the mean
+    squared error of the rows set aside. The epoch that was kept is always among the epochs.
+    """
     tau, gamma = strengths(trial)
     w = design.penalised_part(trace.weights)
-    errors = design.factor.squared_errors(design.polynomial(trace.weights)).sum(axis=1)
+    early, polynomial = trace.early_stop, design.polynomial(trace.weights)
+    stepped = early.stepped if early else design.factor
+    errors = stepped.squared_errors(polynomial).sum(axis=1)
     loss = errors / 2 + np.sum(tau * abs(w) + gamma / 2 * w**2, axis=(0, 2))
-    loss /= design.factor.total_weight
-    ends = _epoch_ends(trace)
+    loss /= stepped.total_weight
+    ends, of_aside = _epoch_ends(trace), {}
+    if early:
+        best = np.searchsorted(trace.updates, early.best_epoch * trace.updates_per_epoch)
+        ends = np.union1d(ends, [best])
+        errors = early.aside.squared_errors(polynomial[:, ends]).sum(axis=1)
+        of_aside = {"stop_loss": errors / (2 * early.aside.total_weight)}
     return {
         "epoch": trace.updates[ends] // trace.updates_per_epoch,
         "train_loss": loss[ends],
+        **of_aside,
         "update": trace.updates,
         "loss": loss,
         "weights": trace.weights.transpose(1, 0, 2),

@@ -4,6 +4,7 @@
 - `schedule`: a trial's rates, and the verdict on them.
 - `objective`: the loss and its gradient, from the factor.
 - `batches`: the rows of each epoch.
+- `early_stopping`: the rows that `stop=validation` sets aside, and its best epoch.
 - `steps`: the compiled updates.
 """
 
@@ -12,10 +13,14 @@ from collections.abc import Sequence
 from regkit.config.parameters import PENALTIES
 from regkit.config.trial import Trial
 from regkit.solvers.base import LINEAR_SETTINGS, Solver
+from regkit.solvers.descent.early_stopping import refuse_too_few_rows
 from regkit.solvers.descent.epochs import solve
 from regkit.solvers.descent.schedule import batch_rows, most_epochs
 
-_DESCENT_SETTINGS = ("lr", "epochs", "tol", "stop", "schedule", "decay", "init", "reduction")
+_DESCENT_SETTINGS = (
+    *("lr", "momentum", "schedule", "decay", "init", "reduction"),
+    *("epochs", "tol", "stop", "stop_size", "patience"),
+)
 
 
 def _cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
@@ -28,7 +33,16 @@ def _cost(rows: int, terms: int, trials: Sequence[Trial]) -> float:
 def _variant(name: str, *batch_settings: str) -> Solver:
     reads = (*LINEAR_SETTINGS, *_DESCENT_SETTINGS, *batch_settings)
     together = (*_DESCENT_SETTINGS, "penalty", "lam", "l1_ratio")
-    return Solver(name, solve, reads, PENALTIES, together, most_together=64, cost=_cost)
+    return Solver(
+        name,
+        solve,
+        reads,
+        PENALTIES,
+        together,
+        most_together=64,
+        cost=_cost,
+        check=refuse_too_few_rows,
+    )
 
 
 SOLVERS = (

@@ -1,7 +1,7 @@
 """One trial's schedule of descent: what its `auto` settings become, and the verdict on its rate."""
 
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +52,11 @@ class Schedule:
     full_batch
         Whether every batch is all the rows.
     safe_lr
-        The inverse of a batch's curvature L. Descent is stable up to twice that.
+        The inverse of a batch's curvature L. Descent is stable up to twice that, and on a full
+        batch with momentum β up to 2(1 + β) times that.
+    is_underdamped
+        Whether momentum makes even the flattest direction swing. Its error then shrinks by √β in
+        each step, and a larger rate gains nothing.
     step_per_rate
         What multiplies a batch's summed gradient, beside the rate: for a batch of the usual
         size, and for the short last one.
@@ -64,6 +68,7 @@ class Schedule:
     full_batch: bool
     lr: float
     safe_lr: float
+    is_underdamped: bool
     step_per_rate: tuple[float, float]
     shape: str
     decay: float
@@ -88,12 +93,17 @@ class Schedule:
             usual, last = usual_weight, last_weight
         times_mean = usual_weight / usual  # a batch's gradient, in units of its rows' mean
 
-        # A random batch is as sharp as the whole loss, plus a share of its sharpest row.
+        # A random batch is as sharp as the whole loss, plus a share of its sharpest row. That
+        # share is noise, which momentum adds up over about 1 / (1 − β) steps.
+        friction = 1 - trial.momentum
         excess = curvature.sharpest_row - curvature.greatest
         excess = excess * (n_rows - batch) / max(n_rows - 1, 1)
-        sharpness = (curvature.greatest + excess / batch + ridge) or 1.0
+        sharpness = (curvature.greatest + excess / batch / friction + ridge) or 1.0
         safe_lr = 1 / (sharpness * times_mean)
         lr = safe_lr if auto_lr else trial.lr
+        flattest = min(curvature.least + ridge, curvature.least_of_controls)
+        progress_per_step = lr * times_mean * flattest
+        is_underdamped = progress_per_step > (1 - sqrt(trial.momentum)) ** 2
 
         shape, decay, tol = trial.schedule, trial.decay, trial.tol
         epochs = most_epochs(trial, full_batch, n_rows)
@@ -103,13 +113,13 @@ class Schedule:
             decay = np.log(EXPONENTIAL_FALL) / epochs
         elif decay == "auto":
             # As fast as still shrinks the error along the flattest direction like 1/epoch⁴.
-            flattest = min(curvature.least + ridge, curvature.least_of_controls)
-            progress_per_epoch = lr * times_mean * flattest * ceil(n_rows / batch)
+            progress_per_epoch = progress_per_step * ceil(n_rows / batch) / friction
             decay = max(progress_per_epoch / 4, SLOWEST_DECAY)
         if tol == "auto":
             tol = FULL_BATCH_TOL if full_batch else RANDOM_BATCH_TOL
         step_per_rate = 1 / usual, 1 / last
-        return cls(trial, full_batch, lr, safe_lr, step_per_rate, shape, float(decay), epochs, tol)
+        rate = lr, safe_lr, is_underdamped, step_per_rate
+        return cls(trial, full_batch, *rate, shape, float(decay), epochs, tol)
 
     def rates(self, epochs: Array) -> Array:
         """The rate in each of these epochs, counted from 0."""
@@ -118,14 +128,22 @@ class Schedule:
         power = {"constant": 0.0, "inverse": 1.0, "inverse_sqrt": 0.5}[self.shape]
         return np.asarray(self.lr / (1 + self.decay * epochs) ** power)
 
+    def is_sure_to_settle(self, epoch: int) -> bool:
+        """Whether a rise of the loss in this epoch is only momentum's overshoot."""
+        if not (self.full_batch and self.trial.momentum):
+            return False
+        return bool(self.rates(np.array(epoch - 1)) < 2 * (1 + self.trial.momentum) * self.safe_lr)
+
     def stalled(self, gradient: float) -> bool:
         """Weights also stop changing when the steps are too short to get anywhere."""
         stops_on_weights = self.trial.stop == "weights" and self.tol > 0
         return stops_on_weights and gradient > max(CLOSE, 10 * self.tol)
 
-    def findings(self, status: str, losses: Array, gradient: float) -> dict[str, Any]:
+    def findings(
+        self, status: str, losses: Array, gradient: float, stopped_early: bool
+    ) -> dict[str, Any]:
         """What `auto` became and what to do about the rate, from the losses by epoch."""
-        diagnosis, next_lr = self._diagnose(status, losses, gradient)
+        diagnosis, next_lr = self._diagnose(status, losses, gradient, stopped_early)
         return {
             "lr": float(self.lr),
             "schedule": self.shape,
@@ -136,19 +154,23 @@ class Schedule:
             "next_lr": float(next_lr),
         }
 
-    def _diagnose(self, status: str, losses: Array, gradient: float) -> tuple[str, float]:
+    def _diagnose(
+        self, status: str, losses: Array, gradient: float, stopped_early: bool
+    ) -> tuple[str, float]:
         """The verdict on the rate, and a rate to try next."""
         times_safe = self.lr / self.safe_lr
         if status == "diverged":
             return "too_large", min(self.safe_lr, self.lr / 3)
+        is_far = gradient > CLOSE and not stopped_early  # early stopping means to end far away
         if self.full_batch:
             # The safe rate is 1/L. Progress is proportional to the rate, up to instability at 2/L.
-            if times_safe < 0.05 or (times_safe < 0.5 and gradient > CLOSE):
+            is_slow = times_safe < 0.05 or (times_safe < 0.5 and is_far)
+            if is_slow and not self.is_underdamped:
                 return "too_small", self.safe_lr
-            if times_safe > 1.9 and gradient > self.tol:
+            if times_safe > 1.9 * (1 + self.trial.momentum) and gradient > self.tol:
                 return "too_large", self.safe_lr
             return "good", self.lr
-        if gradient <= CLOSE:
+        if gradient <= CLOSE or (stopped_early and times_safe <= 2):
             return "good", self.lr
         late_changes = np.diff(losses[len(losses) // 2 :])
         jitters = len(late_changes) and np.mean(late_changes > 0) > JITTERY_SHARE

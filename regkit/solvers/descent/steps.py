@@ -5,7 +5,7 @@ import numpy as np
 from regkit.support.arrays import Array
 from regkit.support.compiled import REORDER, Kernel, callable_from_kernels
 
-GATHERED = 32  # rows fetched slot once, so that their cache misses overlap
+GATHERED = 32  # rows fetched at once, so that their cache misses overlap
 
 
 def _take_steps(
@@ -14,6 +14,8 @@ def _take_steps(
     orders: Array,  # (epochs, rows)
     batch: int,
     w: Array,  # (terms, lanes), updated in place
+    last_step: Array,  # (terms, lanes), and so is this, under momentum
+    momentum: Array,  # (lanes)
     target: Array,  # (lanes)
     steps: Array,  # (epochs, 2, lanes): for a usual batch and for a short one
     l1: Array,  # (2, lanes): such a batch's share of τ
@@ -24,7 +26,8 @@ def _take_steps(
 ) -> None:
     """For each batch of rows B: w ← soft(w·(1 − step·l2) − step·Φ_Bᵀ(Φ_B·w − y_B), step·l1).
 
-    soft(v, t) moves v toward 0 by at most t, which is the proximal step of the L1 term.
+    soft(v, t) moves v toward 0 by at most t, which is the proximal step of the L1 term. Momentum
+    adds β times the last change of w to v.
     """
     terms, lanes = w.shape
     length = orders.shape[1]
@@ -34,7 +37,8 @@ def _take_steps(
     flat_w, flat_gradient = w.reshape(terms * lanes), gradient.reshape(terms * lanes)
     flat_shrink, flat_threshold = shrink.reshape(terms * lanes), threshold.reshape(terms * lanes)
     # A lone row with no L1 step after it can change w directly, with no sum of gradients.
-    steps_at_once = batch == 1
+    has_momentum = momentum.any()
+    steps_at_once = batch == 1 and not has_momentum
     for lane in range(lanes):
         steps_at_once = steps_at_once and l1[0, lane] == 0
     updates = mark = 0
@@ -85,7 +89,15 @@ def _take_steps(
             if left_in_batch:
                 continue
             # 4. End the batch with its update.
-            if not steps_at_once:
+            if has_momentum:
+                for j in range(terms):
+                    for lane in range(lanes):
+                        moved = w[j, lane] * shrink[j, lane] - gradient[j, lane]
+                        moved += momentum[lane] * last_step[j, lane]
+                        moved -= min(max(moved, -threshold[j, lane]), threshold[j, lane])
+                        last_step[j, lane], w[j, lane] = moved - w[j, lane], moved
+                        gradient[j, lane] = 0
+            elif not steps_at_once:
                 for q in range(terms * lanes):
                     moved = flat_w[q] * flat_shrink[q] - flat_gradient[q]
                     limit = flat_threshold[q]
