@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any, TypeVar
 
 from regkit.config import values as kinds
@@ -11,6 +12,25 @@ from regkit.config.values import Interval, choice, integer
 from regkit.errors import RegkitError, suggestion
 
 T = TypeVar("T")
+
+
+def _formula(value: Any) -> str:
+    """YAML reads a constant formula, such as 3, as a number."""
+    if isinstance(value, bool) or not isinstance(value, str | Real):
+        raise TypeError
+    return str(value).strip()
+
+
+def _ends(value: Any) -> tuple[str, str]:
+    """They stay text, since an end may be a formula such as 2*pi."""
+    if not isinstance(value, list | tuple):
+        raise TypeError
+    low, high = map(_formula, value)
+    return low, high
+
+
+_TRUTH = kinds.Kind("a formula in x, such as sin(2*pi*x)", _formula, "name")
+_RANGE = kinds.Kind("two ends in brackets, such as [-1,1] or [0,2*pi]", _ends, "names")
 
 
 @dataclass(frozen=True)
@@ -24,6 +44,11 @@ class Source:
     noise: float | None = setting(None, kinds.NON_NEGATIVE, "The noise's standard deviation.")
     dimensions: int | None = setting(None, integer(1), "Features of the linear generator.")
     informative: int | None = setting(None, integer(0), "How many of those affect the target.")
+    truth: str | None = setting(None, _TRUTH, "The formula in x behind dataset=curve.")
+    range: tuple[str, str] | None = setting(None, _RANGE, "Where its x lies, such as [0,2*pi].")
+    noise_law: str | None = setting(
+        None, choice("gaussian", "student"), "The law of its noise; student has heavy tails."
+    )
     decimal: str | None = setting(None, choice("point", "comma"), "The file's decimal mark.")
     header: bool | None = setting(None, kinds.FLAG, "Whether the file has a row of names.")
     sheet: str | None = setting(None, kinds.TEXT, "The workbook's sheet.")
@@ -34,6 +59,15 @@ class Source:
         None, kinds.MARKS, "Further marks of a missing value, such as [-200,':']."
     )
     day_first: bool | None = setting(None, kinds.FLAG, "Whether 01/02/2024 is in February.")
+
+    def __post_init__(self) -> None:
+        is_curve = (self.generator or self.name) == "curve" and not self.path
+        for name in ("truth", "range", "noise_law"):
+            if getattr(self, name) is not None and not is_curve:
+                raise RegkitError(
+                    f"dataset.{name} applies to dataset=curve, not to {self.name}. Set"
+                    f" dataset=curve, or leave dataset.{name} out."
+                )
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ class Formula:
         """The formula's text, with these columns called otherwise."""
         return _NAME.sub(lambda match: names.get(match[1] or match[2], match[0]), self.text)
 
-    def evaluate(self, column: Callable[[str], Array]) -> Array:
+    def evaluate(self, column: Callable[[str], Array], may_be_constant: bool = False) -> Array:
         columns = self.columns
 
         def value(node: ast.expr) -> Array:
@@ -81,7 +81,7 @@ class Formula:
                     raise self._refusal(f"has no function '{name}'. {suggestion(name, FUNCTIONS)}")
             raise SyntaxError
 
-        if len(self.text) > LONGEST or not columns:
+        if len(self.text) > LONGEST or not (columns or may_be_constant):
             raise self._refusal(f"needs a column and at most {LONGEST} characters.")
         try:
             with np.errstate(all="ignore"):
@@ -89,6 +89,11 @@ class Formula:
         except RegkitError:
             raise
         except (SyntaxError, ValueError, OverflowError, RecursionError):
+            if may_be_constant:  # it is not about a table, so advice on columns would mislead
+                raise self._refusal(
+                    "is not arithmetic. Use numbers, pi, + - * / ^ % and functions such as sin, and"
+                    " write out each product: 2*x, not 2x."
+                ) from None
             raise self._refusal(
                 "is not arithmetic. Use columns, numbers, + - * / ^ % and functions such as log;"
                 " put a name with spaces or signs between backticks."

@@ -12,7 +12,11 @@ from regkit.data.recipe import Recipe
 from regkit.data.table import Table
 from regkit.errors import RegkitError, suggestion
 from regkit.io.frames import table_of
+from regkit.io.truth import Truth
 from regkit.support.arrays import Array
+
+# The fewest degrees of freedom, and so the heaviest tails, at which Student's t has a variance.
+STUDENT_DOF = 3
 
 
 class Draw(NamedTuple):
@@ -47,10 +51,26 @@ class Generator:
     known_truth: bool = True
 
 
+def _stratified(n: int, random: np.random.Generator) -> Array:
+    """One point in each nth of [0, 1], so that a few points still trace a whole curve."""
+    return (random.permutation(n) + random.uniform(size=n)) / n
+
+
 def _sine(source: Source, n: int, random: np.random.Generator) -> Draw:
-    # One point in each nth of [0, 1], so that a few points still trace the whole curve.
-    x = (random.permutation(n) + random.uniform(size=n)) / n
+    x = _stratified(n, random)
     return Draw(x, np.sin(2 * np.pi * x))
+
+
+def _curve(source: Source, n: int, random: np.random.Generator) -> Draw:
+    for name in ("dimensions", "informative"):
+        if getattr(source, name) not in (None, 1):
+            raise RegkitError(
+                f"dataset=curve has the one feature x, so dataset.{name} does not apply. Use"
+                " dataset=linear for more features."
+            )
+    truth = Truth.of(source)
+    x = truth.low + (truth.high - truth.low) * _stratified(n, random)
+    return Draw(x, truth.at(x))
 
 
 def _linear(source: Source, n: int, random: np.random.Generator) -> Draw:
@@ -90,6 +110,7 @@ GENERATORS = {
     generator.name: generator
     for generator in (
         Generator("sine", _sine, noise=0.25),
+        Generator("curve", _curve, noise=0.25),
         Generator("linear", _linear, noise=1.0),
         Generator("waves", _waves, noise=0.3),
         Generator("houses", _houses, "price", noise=25.0),
@@ -122,8 +143,16 @@ def generate(source: Source, seed: int | list[int], rows: int | None = None) -> 
         table = Table(source.name, dict(features), range(len(signal)))
     else:
         table = table_of(features, source.name)
-    table.columns[generator.target] = signal + random.normal(0, noise_of(source), len(signal))
+    table.columns[generator.target] = signal + _noise(source, len(signal), random)
     return table
+
+
+def _noise(source: Source, n: int, random: np.random.Generator) -> Array:
+    """Under either law, its standard deviation is `dataset.noise`."""
+    if source.noise_law == "student":
+        deviation_of_t = (STUDENT_DOF / (STUDENT_DOF - 2)) ** 0.5
+        return np.asarray(noise_of(source) / deviation_of_t * random.standard_t(STUDENT_DOF, n))
+    return random.normal(0, noise_of(source), n)
 
 
 def has_known_truth(source: Source, recipe: Recipe) -> bool:
