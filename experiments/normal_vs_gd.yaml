@@ -8,6 +8,8 @@ figures: [solver_cost]
 
 dataset:
   n: 2000
+cv: 3
+checks: false  # they would take longer than the lesson
 
 hydra:
   mode: MULTIRUN

@@ -46,6 +46,13 @@ class Bowl:
         """How far the contour at ½ above the least reaches along each axis: √diag(H⁻¹)."""
         return or_one(np.sqrt(np.diag(self._inverse)))
 
+    def rings(self, height: float) -> Array:
+        """x and y, each (rings, angles), of contours from the bottom up to `height` above it."""
+        variances, axes = np.linalg.eigh(self._inverse)
+        angles, radii = np.linspace(0, 2 * np.pi, 49), np.linspace(0, np.sqrt(2 * height), 11)
+        ring = axes * np.sqrt(variances.clip(0)) @ [np.cos(angles), np.sin(angles)]
+        return np.asarray(self.bottom[:, None, None] + radii[:, None] * ring[:, None])
+
     @property
     def _inverse(self) -> Array:
         # Balanced first, or pinv would take a weight in far smaller units for a flat direction.

@@ -20,7 +20,7 @@ from regkit.search.problem import Problem
 from regkit.solvers.descent.objective import extreme_curvatures
 from regkit.support.arrays import Array
 
-CLOSE_ENOUGH = 0.01  # descent stops this share above the least loss
+CLOSE_ENOUGH = 1e-4  # a share above the least loss, at which the printed errors are the same
 EXACT_FIT = 1e-12  # of the loss at w = 0: close enough where the least loss is 0
 REPEATS = 3
 # Limits that keep the exhibit to about a second.
@@ -57,7 +57,7 @@ def _costs(problem: Problem, index: int) -> dict[str, Any]:
         best = textbook.normal_equation(x, y)
         normal_seconds = min(normal_seconds, perf_counter() - start)
 
-    goal = (1 + CLOSE_ENOUGH) * textbook.loss(x, y, best) + EXACT_FIT * (y @ y) / 2
+    goal = (1 + CLOSE_ENOUGH) * textbook.loss(x, y, best) + EXACT_FIT * float(y @ y) / 2
     seconds, arrived = _descend(x, y, goal)
     return {
         "rows": [len(x)],

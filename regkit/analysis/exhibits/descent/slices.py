@@ -1,4 +1,4 @@
-"""The squared error along one weight, and over the weights of two features, for the first target."""
+"""The squared error along one weight, and over two, for the first target."""
 
 from functools import partial
 from typing import Any

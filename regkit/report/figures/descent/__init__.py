@@ -3,6 +3,7 @@
 from regkit.config.trial import Trial
 from regkit.report.figures.kinds import Kind, term_counts
 from regkit.search.problem import Problem
+from regkit.solvers.penalty import strengths
 
 
 def _descents(problem: Problem) -> list[Trial]:
@@ -18,6 +19,11 @@ def _a_descent(problem: Problem) -> str | None:
 def _two_weights(problem: Problem) -> str | None:
     if why := _a_descent(problem):
         return why
+    for trial in _descents(problem):
+        if trial.stop == "validation":
+            return "needs descent to step on all the training rows. Set stop=gradient."
+        if trial.penalize_intercept and strengths(trial)[0]:
+            return "cannot draw an L1 penalty on the intercept. Set penalize_intercept=false."
     nearest = min(term_counts(problem, _descents(problem)), key=lambda terms: abs(terms - 2))
     if nearest == 2:
         return None
@@ -36,6 +42,12 @@ def _two_features(problem: Problem) -> str | None:
     return _a_descent(problem)
 
 
+def _stops_early(problem: Problem) -> str | None:
+    if any(trial.stop == "validation" for trial in _descents(problem)):
+        return _a_descent(problem)
+    return "needs a descent that stops early. Set solver=gd and stop=validation."
+
+
 KINDS = {
     "loss_curves": Kind("descent.losses", suits=lambda view: view.descends),
     "loss_by_update": Kind("descent.losses"),
@@ -49,4 +61,5 @@ KINDS = {
     "parabola": Kind("descent.blackboard", ("parabola",), _a_descent),
     "update_order": Kind("descent.blackboard", ("planes",), _two_weights),
     "valley": Kind("descent.blackboard", ("valley",), _two_features),
+    "early_stopping": Kind("descent.stopping", ("ridge_rival",), _stops_early),
 }

@@ -9,7 +9,7 @@ from regkit import textbook
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
-from regkit.report.figures.descent import walks
+from regkit.report.figures.descent import races, walks
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import Row, View
 from regkit.solvers.descent.objective import FLAT
@@ -38,8 +38,8 @@ def parabola(view: View) -> Plot:
         _progress(rates, gain) if row.best else "The loss in one weight",
         view.summary.label,
         f"{len(rates)} of {len(every)} rates" if len(rates) < len(every) else "",
-        "squared error alone, with any other weights held at their best",
-        f"with all the weights moving, plain descent diverges above α={readable(limit)}",
+        "plain steps from 0 on the squared error, other weights held at their best",
+        f"if all move, the limit is α={readable(limit)}",
     )
     scaled = "" if anchor.scaling == "none" else "scaled "
     for axes, rate in zip(grid, rates, strict=True):
@@ -47,14 +47,14 @@ def parabola(view: View) -> Plot:
         axes.set_title(f"α={readable(rate)}")
         name = "intercept" if row.term == "intercept" else f"weight of {scaled}{row.term}"
         style.labelled(axes, name, "loss per row")
-    style.legend(figure, grid[0], columns=5)
+    style.legend(figure, grid[0], columns=3)
     return figure
 
 
 def _three_rates(rates: Array, gain: float) -> list[float]:
     """All of them, or those nearest a small, a good and a too large one."""
     if len(rates) <= len(SMALL_GOOD_AND_LARGE):
-        return rates.tolist()  # type: ignore[no-any-return]
+        return sorted(rates)
     left, chosen = rates.tolist(), []
     for share in reversed(SMALL_GOOD_AND_LARGE):
         alike = [rate for rate in left if (rate * gain > 2) == (share > 2)] or left
@@ -65,11 +65,16 @@ def _three_rates(rates: Array, gain: float) -> list[float]:
 
 def _progress(rates: Sequence[float], gain: float) -> str:
     """Each step multiplies the distance from the minimum by |1 − rate × curvature|."""
-    left = abs(1 - np.array(rates) * gain) ** PARABOLA_STEPS
-    left[left < np.finfo(float).eps] = 0
-    shares = (f"{readable(100 * s)}%" if s <= 1 else f"{readable(s, 2)} times" for s in left)
-    parts = ", ".join(f"{s} at α={readable(r)}" for s, r in zip(shares, rates, strict=True))
-    return f"After {PARABOLA_STEPS} steps, the distance to the minimum is {parts}"
+    parts = []
+    for rate, left in zip(rates, abs(1 - np.array(rates) * gain) ** PARABOLA_STEPS, strict=True):
+        if np.isclose(rate * gain, 2, rtol=1e-9):
+            outcome = "gets no nearer"
+        elif left < 1:
+            outcome = f"covers {readable(100 * (1 - left), 2)}% of the way"
+        else:
+            outcome = f"ends {readable(left)} times as far off"
+        parts.append(f"α={readable(rate)} {outcome}")
+    return f"In {PARABOLA_STEPS} steps, {races.joined(*parts)}"
 
 
 def _draw_parabola(axes: Axes, row: Row, rate: float) -> None:
@@ -106,7 +111,9 @@ def update_order(view: View) -> Plot:
         for only in np.eye(2):  # the slope's derivative is taken at the new intercept
             in_turn.append(in_turn[-1] - only * rates * bowl.gradient(in_turn[-1]))
     right, other = readable(together[1][1]), readable(in_turn[2][1])
-    finding = f"The first step sets the slope to {right}, but to {other} if the intercept goes first"
+    finding = (
+        f"The first step sets the slope to {right}, but to {other} if the intercept goes first"
+    )
     if right == other:
         finding = f"The first step sets the slope to {right} in either order"
     figure, grid = style.panels(
@@ -133,7 +140,9 @@ def update_order(view: View) -> Plot:
 def valley(view: View) -> Plot:
     bowls = [Bowl.of(row) for _, row in view.exhibit("valley").iterrows()]
     rates, (raw, scaled) = zip(*map(best_fixed_rate, bowls), strict=True)
-    finding = f"Descent needs {counted(raw, 'step')} in the data's units, and {scaled:,} when scaled"
+    finding = (
+        f"Descent needs {counted(raw, 'step')} in the data's units, and {scaled:,} when scaled"
+    )
     if raw == scaled:
         finding = f"Descent needs {counted(raw, 'step')}, scaled or not"
     features = view.summary.features

@@ -25,7 +25,7 @@ def solver_cost(views: Sequence[View]) -> Plot:
         2,
         cheaper(table, by),
         f"regkit.textbook on n = {rows} rows",
-        f"descent runs at the safe rate until it is within {CLOSE_ENOUGH:.0%} of the least loss",
+        f"descent is given its safe rate, and stops within {CLOSE_ENOUGH:.2%} of the least loss",
         height=3.6,
     )
     for axes, unit in zip(grid, ("operations", "seconds"), strict=True):
@@ -51,20 +51,20 @@ def cheaper(table: pd.DataFrame, by: str = "terms") -> str:
     if len(ends) < len(table):
         return "The cost of the normal equation and of descent"  # several problems of one size
     picks = ends.iloc[[0, -1] if len(ends) > 1 else [0]].itertuples()
-    text = "; ".join(f"with {counted(getattr(row, by), noun)}, {_ratio(row)}" for row in picks)
-    return text[0].upper() + text[1:]
+    clauses = (f"with {counted(getattr(row, by), noun)} {_ratio(row)}" for row in picks)
+    return f"In operations, {races.joined(*clauses)}"
 
 
 def _ratio(row: Row) -> str:
     ratio = row.steps * row.step_operations / row.normal_operations
     if ratio > ABOUT_EQUAL:
         over = "" if row.arrived else "over "
-        return f"descent takes {over}{readable(ratio, 2)} times the normal equation's arithmetic"
+        return f"the normal equation is {over}{readable(ratio, 2)} times cheaper"
     if not row.arrived:
         return f"descent has not arrived after {counted(row.steps, 'step')}"
     if ratio < 1 / ABOUT_EQUAL:
-        return f"the normal equation takes {readable(1 / ratio, 2)} times descent's arithmetic"
-    return "the two take about the same arithmetic"
+        return f"descent is {readable(1 / ratio, 2)} times cheaper"
+    return "the two cost about the same"
 
 
 def timing(views: Sequence[View]) -> Plot:

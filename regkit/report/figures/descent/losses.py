@@ -36,6 +36,8 @@ def loss_curves(view: View) -> Plot | None:
     axes.plot(history.epoch, history.train_loss, color=style.TRAIN, label="training")
     if history.val_loss.notna().any():
         axes.plot(history.epoch, history.val_loss, color=style.VAL, label="validation")
+    if pd.notna(kept := trials.iloc[0].get("best_epoch", np.nan)):
+        axes.axvline(kept, color=style.CHOSEN, ls=":", label=f"kept: epoch {int(kept):,}")
     style.error_axis(axes, history[["train_loss", "val_loss"]])
     style.labelled(axes, "epoch", "loss per row")
     style.legend(figure, axes)
@@ -54,10 +56,16 @@ def steps_to_converge(view: View) -> Plot | None:
     ends = pd.Series([_ending(trial) for trial in trials.itertuples()], trials.index)
     race = _first_to_converge(view, every, ends)
     steps = every[_drawn(trials, race.winners).index]
-    details = view.summary.label, races.left_out(len(steps), len(trials))
+    details = (
+        view.summary.label,
+        "converged: the gradient is below tol, for all the weights together"
+        if (ends == "converged").any() and (trials.stop == "gradient").all()
+        else "",
+        races.left_out(len(steps), len(trials)),
+    )
     figure, (axes,) = style.panels(1, race.finding, *details, height=1.2 + len(steps) / 2.5)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
-    axes.bar_label(bars, [f"{n:,} ({ends[trial]})" for trial, n in steps.items()], padding=3)
+    axes.bar_label(bars, [f"{n:,} ({ends[trial]})" for trial, n in zip(steps.index, steps, strict=True)], padding=3)
     axes.set_yticks(range(len(steps)), style.shorten_all([view.label(t) for t in steps.index], 40))
     style.logarithmic(axes, "x", 0.5, 10 * steps.max() ** 1.6)
     axes.set(ylim=(len(steps) - 0.5, -0.5), xlabel="updates")
@@ -122,7 +130,7 @@ def _race(view: View, trials: pd.DataFrame, table: pd.DataFrame, step: str, loss
     if arrivals.min() == 0:
         return Race(races.joined(f"The training loss by {step}", lost))
     first = races.leaders(arrivals)
-    who = races.subject(view, first, len(trials), "is first", "tie: they are first")
+    who = races.subject(view, first, len(trials), "is first", "tie for first")
     finding = f"{who} within {NEAR:.0%} of the lowest loss, at {step} {arrivals.min():,}"
     return Race(races.joined(finding, lost), first)
 

@@ -15,8 +15,10 @@ OF_THE_LOSS |= {"target_transform", "basis"}
 
 def share_a_loss(view: View) -> bool:
     varied = set(view.summary.varied)
-    if "lam" in view.own and view.own.lam.gt(0).any() and {"scaling", "center"} & varied:
+    if view.own.lam.gt(0).any() and {"scaling", "center"} & varied:
         return False  # a penalty is on the scaled weights
+    if (view.own.stop == "validation").any() and {"stop", "stop_size"} & varied:
+        return False  # they step on different rows
     return not OF_THE_LOSS & varied
 
 
@@ -31,9 +33,9 @@ def subject(view: View, trials: Sequence[int], total: int, singular: str, plural
         return f"{view.label(trials[0])} {singular}"
     if len(trials) == total:
         return f"{'Both' if total == 2 else f'All {total:,}'} trials {plural}"
-    labels = [view.label(trial) for trial in trials[: MOST_NAMED + 1]]
-    if len(trials) > MOST_NAMED or any("," in label for label in labels):
+    if len(trials) > MOST_NAMED:
         return f"{len(trials):,} of {total:,} trials {plural}"
+    labels = [f"({label})" if "," in label else label for label in map(view.label, trials)]
     return f"{', '.join(labels[:-1])} and {labels[-1]} {plural}"
 
 

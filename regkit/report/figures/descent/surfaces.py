@@ -10,11 +10,11 @@ from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.descent import races
 from regkit.report.figures.descent.walks import (
+    CONTOUR,
     LATE,
     Walk,
     coefficient_names,
     contours,
-    mesh,
     units_note,
     walks_of,
     window,
@@ -26,7 +26,7 @@ from regkit.support.numbers import readable
 
 MOST_PANELS = 6
 FRAMES = 16
-ARRIVED = 1e-4  # of the first excess loss, which is 1% of the first distance from the minimum
+ARRIVED = 0.01  # of the first distance from the minimum
 EQUALLY_NEAR = 3.0  # a ratio of excess losses that another shuffle of the rows could undo
 EQUALLY_STRAIGHT = 1.05
 
@@ -48,13 +48,13 @@ def trajectories(view: View) -> Plot:
     titles = style.shorten_all([view.label(walk.trial) for walk in walks], 30)
     for axes, walk, title in zip(grid, walks, titles, strict=True):
         contours(axes, walk.bowl, limits)
-        axes.plot(*walk.w, ".-", color=style.SERIES[0], lw=0.9, ms=3, label="path")
+        axes.plot(*walk.w, ".-", color=style.SERIES[0], lw=0.8, ms=3, alpha=0.6, label="path")
         late = f"last {LATE:.0%} of the updates"
-        axes.plot(*walk.w[:, walk.is_late], ".", color=style.SERIES[6], ms=5, label=late)
+        axes.plot(*walk.w[:, walk.is_late], ".", color=style.SERIES[6], ms=6, label=late)
         axes.plot(*walk.w[:, 0], "s", color=style.INK, label="start")
         axes.set_title(title + ": diverged" * walk.diverged)
         style.labelled(axes, *coefficient_names(view))
-    style.legend(figure, grid[0], columns=5)
+    style.legend(figure, grid[0], columns=3)
     return figure
 
 
@@ -64,10 +64,10 @@ def excess_loss(view: View) -> Plot:
     late = pd.Series({walk.trial: walk.late_excess for walk in every if not walk.diverged})
     finding = "The loss above its least"
     if len(late) and late.max() > EQUALLY_NEAR * late.min():
-        low, high = (
-            f"{readable(late[t], 2)} for {view.label(t)}" for t in (late.idxmin(), late.idxmax())
+        finding = (
+            f"{view.label(late.idxmax())} ends {readable(late.max(), 2)} above the least loss;"
+            f" {view.label(late.idxmin())} ends {readable(late.min(), 2)} above"
         )
-        finding = f"In the end the loss is above its least by {high}, and by {low}"
     figure, axes = style.single(
         races.joined(finding, races.diverged(view, view.own.loc[[w.trial for w in every]])),
         view.summary.label,
@@ -87,17 +87,21 @@ def loss_surface(view: View) -> Plot:
     walk = _best_walk(view)
     details = view.summary.label, view.label(walk.trial), units_note([walk])
     figure, (left, middle, right) = style.panels(3, _ending(walk), *details, height=3.8)
-    limits, names = window(walk.bowl, [_in_sight(walk)]), coefficient_names(view)
-    seen = _in_sight(walk)
+    seen, names = _in_sight(walk), coefficient_names(view)
+    mirrored = 2 * walk.bowl.bottom[:, None] - seen  # so that the bowl has both its sides
+    limits = window(walk.bowl, [seen, mirrored])
     place = middle.get_subplotspec()
     middle.remove()
     solid: Axes = figure.add_subplot(place, projection="3d", computed_zorder=False)
-    solid.plot_surface(*mesh(walk.bowl, limits, 30), cmap="Blues", alpha=0.7, lw=0)
+    rings = walk.bowl.rings(walk.excess[: seen.shape[1]].max())
+    solid.plot_wireframe(*rings, walk.bowl(*rings), color=CONTOUR, lw=0.6, rstride=1, cstride=3)
     solid.plot(*seen, walk.bowl(*seen), color=style.INK, lw=1)
     solid.set(xlabel="intercept", ylabel="slope", title="loss per row")
-    solid.view_init(elev=28, azim=-50)
+    solid.view_init(elev=22, azim=-25)
     solid.set_box_aspect(None, zoom=0.85)
     solid.locator_params(nbins=3)
+    solid.zaxis.set_major_formatter(style.number)
+    solid.tick_params(axis="z", pad=1.5 * len(readable(solid.get_zlim()[1], 1)))
     ends = _data(left, view)
     contours(right, walk.bowl, limits)
     right.plot(*seen, color=style.INK, lw=1, label="path")
@@ -132,8 +136,6 @@ def descent(view: View) -> Plot:
 
     steps = _milestones(walk, FRAMES)
     show(steps[-1])
-    figure.draw_without_rendering()
-    figure.set_layout_engine("none")  # or the axes would shift from frame to frame
     figure.frames = [partial(show, step) for step in steps]
     return figure
 
@@ -167,16 +169,16 @@ def _first_to_arrive(view: View, walks: Sequence[Walk], total: int) -> str:
     if np.isinf(arrivals.min()):
         return "No trial reaches the minimum"
     finding = races.subject(view, races.leaders(arrivals), total, "is", "are")
-    finding += f" at the minimum after {counted(int(arrivals.min()), 'update')}"
-    last, most = view.label(arrivals.idxmax()), arrivals.max()
-    if np.isinf(most):
-        return f"{finding}; {last} does not get there"
-    return finding + (f"; {last} needs {int(most):,}" if most > arrivals.min() else "")
+    finding += f" {1 - ARRIVED:.0%} of the way after {counted(int(arrivals.min()), 'update')}"
+    later = arrivals[arrivals > arrivals.min()].sort_values(kind="stable")
+    for trial, n in later.tail(1 if len(later) > 2 else 2).items():
+        finding += f"; {view.label(trial)} " + (f"needs {n:,.0f}" if n < np.inf else "falls short")
+    return finding
 
 
 def _arrival(walk: Walk) -> float:
     """The update from which it stays at the minimum, as far as the eye can tell; ∞ if none."""
-    away = np.flatnonzero(walk.excess > max(ARRIVED * walk.excess[0], walk.floor))
+    away = np.flatnonzero(walk.distances > ARRIVED * walk.distances[0])
     step = away[-1] + 1 if len(away) else 0
     return float(walk.updates[step]) if step < len(walk.updates) else np.inf
 

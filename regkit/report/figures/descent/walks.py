@@ -28,11 +28,7 @@ class Walk:
     @property
     def excess(self) -> Array:
         """The loss above its least, after each update."""
-        return np.asarray(np.maximum(self.bowl(*self.w) - self.bowl.least, self.floor))
-
-    @property
-    def floor(self) -> float:
-        return ROUNDING * self.bowl.c
+        return np.asarray(np.maximum(self.bowl(*self.w) - self.bowl.least, ROUNDING * self.bowl.c))
 
     @property
     def is_late(self) -> Array:
@@ -47,6 +43,11 @@ class Walk:
         """The length of the path up to each update, as it looks on the page."""
         steps = np.diff(self.w) / self.bowl.extents[:, None]
         return np.concatenate([[0], np.cumsum(np.hypot(*steps))])
+
+    @property
+    def distances(self) -> Array:
+        """From the minimum, after each update, as they look on the page."""
+        return np.asarray(np.hypot(*((self.w.T - self.bowl.bottom) / self.bowl.extents).T))
 
     @property
     def detour(self) -> float:
@@ -73,7 +74,7 @@ def bowl_of(plane: Row) -> Bowl:
 
 
 def _to_coefficients(plane: Row) -> Array:
-    """w₀ + w₁·(at_zero + gain·x) is a line with the intercept w₀ + at_zero·w₁ and the slope gain·w₁."""
+    """w₀ + w₁·(at_zero + gain·x) has the intercept w₀ + at_zero·w₁ and the slope gain·w₁."""
     return np.array([[1, plane.at_zero], [0, plane.gain]])
 
 
@@ -91,13 +92,9 @@ def window(bowl: Bowl, paths: Sequence[Array]) -> Array:
     return np.column_stack([(low + high) / 2 - reach, (low + high) / 2 + reach])
 
 
-def mesh(bowl: Bowl, limits: Array, points: int = 120) -> tuple[Array, Array, Array]:
-    x, y = np.meshgrid(*(np.linspace(low, high, points) for low, high in limits))
-    return x, y, bowl(x, y)
-
-
 def contours(axes: Axes, bowl: Bowl, limits: Array) -> None:
-    x, y, z = mesh(bowl, limits)
+    x, y = np.meshgrid(*(np.linspace(low, high, 120) for low, high in limits))
+    z = bowl(x, y)
     levels = bowl.least + (z.max() - bowl.least or 1) * np.geomspace(1e-3, 0.8, 9)
     axes.contour(x, y, z, levels, colors=CONTOUR, linewidths=0.9)
     axes.plot([], [], color=CONTOUR, label="equal loss")
