@@ -20,7 +20,7 @@ PARABOLA_STEPS = 4
 # Rate × curvature is the share of the way to the minimum that one step covers. Past 2 it diverges.
 SMALL_GOOD_AND_LARGE = 0.1, 0.6, 2.3
 FURTHEST = 6  # times the first distance from the minimum: a diverging path leaves the plot here
-VALLEY_STEPS = 40
+VALLEY_STEPS = 20
 VALLEY_GOAL = 0.01  # of the first distance from the minimum
 ORDER_STEPS = 6
 ORDER_RATE = 0.6  # stable for any two columns of mean square 1, whose curvature is at most 2
@@ -39,7 +39,7 @@ def parabola(view: View) -> Plot:
         view.summary.label,
         f"{len(rates)} of {len(every)} rates" if len(rates) < len(every) else "",
         "plain steps from 0 on the squared error, other weights held at their best",
-        f"if all move, the limit is α={readable(limit)}",
+        f"if all move, descent diverges above α={readable(limit)}",
     )
     scaled = "" if anchor.scaling == "none" else "scaled "
     for axes, rate in zip(grid, rates, strict=True):
@@ -74,7 +74,7 @@ def _progress(rates: Sequence[float], gain: float) -> str:
         else:
             outcome = f"ends {readable(left)} times as far off"
         parts.append(f"α={readable(rate)} {outcome}")
-    return f"In {PARABOLA_STEPS} steps, {races.joined(*parts)}"
+    return f"In {PARABOLA_STEPS} steps on one weight, {races.joined(*parts)}"
 
 
 def _draw_parabola(axes: Axes, row: Row, rate: float) -> None:
@@ -151,7 +151,7 @@ def valley(view: View) -> Plot:
         finding,
         view.summary.label,
         f"steps to cover {1 - VALLEY_GOAL:.0%} of the way, each at its best fixed rate",
-        "centred features, so no intercept" if len(features) == 2 else "",
+        "centred features, so no intercept" if len(features) == 2 else "unscaled is uncentred too",
         f"the first {VALLEY_STEPS} are drawn" if max(raw, scaled) > VALLEY_STEPS else "",
         height=3.9,
     )
@@ -167,7 +167,7 @@ def valley(view: View) -> Plot:
         reach = 0.7 * np.ptp(points, axis=0).max() or 1.0
         walks.contours(axes, bowl, np.column_stack([centre - reach, centre + reach]))
         axes.set_aspect("equal")
-        axes.plot(*np.transpose(path), "o-", color=style.SERIES[6], lw=1.1, ms=4, label="steps")
+        axes.plot(*np.transpose(path), "o-", color=style.SERIES[6], lw=0.9, ms=3.5, label="steps")
         axes.plot(0, 0, "s", color=style.INK, label="start")
         axes.set_title(f"{'standardised' if kind else 'unscaled'}, α={readable(rate, 2)}")
         names = ["intercept", *(f"weight of {kind}{name}" for name in features)]

@@ -65,9 +65,11 @@ def steps_to_converge(view: View) -> Plot | None:
     )
     figure, (axes,) = style.panels(1, race.finding, *details, height=1.2 + len(steps) / 2.5)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
-    axes.bar_label(bars, [f"{n:,} ({ends[trial]})" for trial, n in zip(steps.index, steps, strict=True)], padding=3)
-    axes.set_yticks(range(len(steps)), style.shorten_all([view.label(t) for t in steps.index], 40))
-    style.logarithmic(axes, "x", 0.5, 10 * steps.max() ** 1.6)
+    axes.bar_label(bars, [f"{n:,}" for n in steps], padding=3)
+    labels = style.shorten_all([view.label(trial) for trial in steps.index], 40)
+    notes = ("" if end == "converged" else f" ({end})" for end in ends[steps.index])
+    axes.set_yticks(range(len(steps)), [a + b for a, b in zip(labels, notes, strict=True)])
+    style.logarithmic(axes, "x", 0.5, 4 * steps.max() ** 1.5)  # room for the numbers
     axes.set(ylim=(len(steps) - 0.5, -0.5), xlabel="updates")
     return figure
 
@@ -127,7 +129,7 @@ def _race(view: View, trials: pd.DataFrame, table: pd.DataFrame, step: str, loss
     lowest = table[loss].min()
     goal = lowest + NEAR * abs(lowest) + EXACT_FIT * abs(table[loss].iloc[0])
     arrivals = table[table[loss] <= goal].groupby("trial")[step].min()
-    if arrivals.min() == 0:
+    if not arrivals.min() > 0:  # they start as low as they get, so there is no race
         return Race(races.joined(f"The training loss by {step}", lost))
     first = races.leaders(arrivals)
     who = races.subject(view, first, len(trials), "is first", "tie for first")

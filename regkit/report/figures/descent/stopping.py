@@ -1,10 +1,10 @@
 """Early stopping beside ridge: two ways to keep the weights small."""
 
-import numpy as np
 import pandas as pd
 
 from regkit.report.figures import style
 from regkit.report.figures.descent import races
+from regkit.report.figures.descent.losses import HIGHEST
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import View
 from regkit.support.numbers import readable
@@ -38,11 +38,13 @@ def early_stopping(view: View) -> Plot:
     right.invert_xaxis()  # so that the weights grow to the right in both panels
     left.set_title(f"descent: epoch {kept:,} is kept")
     right.set_title(f"ridge: λ={readable(best.lam, 2)} is best")
-    # One scale for both, which a loss that explodes runs off.
-    start = max(history.train_loss.iloc[0], history.stop_loss.iloc[0])
-    highest = np.nanmax([history.stop_loss.max(), ridge.stop_loss.max(), start])
+    # One scale for both. Training losses far below any validation loss run off it.
+    losses = pd.concat([history, ridge])[["train_loss", "stop_loss"]]
+    shown = losses.clip(losses.stop_loss.min() / 10, HIGHEST * history.stop_loss.iloc[0])
     for axes, name in ((left, "epoch + 1"), (right, "λ, falling")):
-        axes.set_ylim(0, 1.08 * min(highest, 3 * start) or 1)
+        axes.set_ylim(0, 1.08 * shown.max().max() or 1)
+        if shown.stop_loss.max() > HIGHEST * shown.stop_loss.min():
+            style.error_axis(axes, shown)
         style.labelled(axes, name, "loss per row")
     style.legend(figure, left)
     return figure
@@ -53,7 +55,7 @@ def turn(losses: "pd.Series[float]", kept: int, ridge: float) -> str:
     least, last = losses[kept], losses.iloc[-1]
     rival = f"ridge's least is {readable(ridge)}"
     if last <= (1 + TURNS_UP) * least:
-        return f"The validation loss does not turn up: it ends at {readable(last)}; {rival}"
+        return f"The validation loss ends at about its least, {readable(last)}; {rival}"
     fall = f"falls to {readable(least)} at epoch {kept:,}"
     fall = fall if kept else f"is least at the start, {readable(least)}"
     return f"The validation loss {fall}, then rises to {readable(last)}; {rival}"

@@ -48,9 +48,10 @@ def trajectories(view: View) -> Plot:
     titles = style.shorten_all([view.label(walk.trial) for walk in walks], 30)
     for axes, walk, title in zip(grid, walks, titles, strict=True):
         contours(axes, walk.bowl, limits)
-        axes.plot(*walk.w, ".-", color=style.SERIES[0], lw=0.8, ms=3, alpha=0.6, label="path")
-        late = f"last {LATE:.0%} of the updates"
-        axes.plot(*walk.w[:, walk.is_late], ".", color=style.SERIES[6], ms=6, label=late)
+        axes.plot(*walk.w, ".-", color=style.SERIES[0], lw=0.8, ms=3, alpha=0.75, label="path")
+        if _is_noisy(view, walks):
+            late = f"last {LATE:.0%} of the updates"
+            axes.plot(*walk.w[:, walk.is_late], ".", color=style.SERIES[6], ms=6, label=late)
         axes.plot(*walk.w[:, 0], "s", color=style.INK, label="start")
         axes.set_title(title + ": diverged" * walk.diverged)
         style.labelled(axes, *coefficient_names(view))
@@ -100,6 +101,7 @@ def loss_surface(view: View) -> Plot:
     solid.view_init(elev=22, azim=-25)
     solid.set_box_aspect(None, zoom=0.85)
     solid.locator_params(nbins=3)
+    solid.xaxis.labelpad = 10
     solid.zaxis.set_major_formatter(style.number)
     solid.tick_params(axis="z", pad=1.5 * len(readable(solid.get_zlim()[1], 1)))
     ends = _data(left, view)
@@ -148,20 +150,24 @@ def _path_finding(view: View, every: Sequence[Walk]) -> str:
         return lost
     if len(every) == 1:
         return _ending(every[0])
-    varied, is_noisy = set(view.summary.varied), (trials.solver != "gd").any()
+    varied = set(view.summary.varied)
     if not races.share_a_loss(view):
         finding = "The path of each descent"
     elif {"solver", "batch_size"} & varied:
         first = races.leaders(pd.Series({w.trial: w.detour for w in walks}), EQUALLY_STRAIGHT)
         words = "takes the straightest path", "tie for the straightest path"
         finding = races.subject(view, first, len(every), *words)
-    elif is_noisy:
+    elif _is_noisy(view, walks):
         first = races.leaders(pd.Series({w.trial: w.late_excess for w in walks}), EQUALLY_NEAR)
         words = "ends nearest the minimum", "tie in ending nearest the minimum"
         finding = races.subject(view, first, len(every), *words)
     else:
         finding = _first_to_arrive(view, walks, len(every))
     return races.joined(finding, lost)
+
+
+def _is_noisy(view: View, walks: Sequence[Walk]) -> bool:
+    return any(view.own.solver[walk.trial] != "gd" for walk in walks)
 
 
 def _first_to_arrive(view: View, walks: Sequence[Walk], total: int) -> str:
