@@ -246,7 +246,7 @@ def test_learning_rate_looks_at_all_twelve_rates(two_features):
     rates = [0.0001, 0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.3, 0.5, 0.8, 2.5, 3]
     result = study("learning_rate", *two_features.arguments, f"lr={','.join(map(str, rates))}")
     losses = np.array([losses_of(x, y, descend(x, y, rate, 200)) for rate in rates[:10]])
-    epoch, winner = np.argwhere(losses.T <= 1.05 * losses.min())[0]
+    epoch, winner = np.argwhere(1.05 * losses.min() >= losses.T)[0]
     assert rates[winner] == 0.8
     assert title(result, "loss_curves") == (
         f"α=0.8 is first within 5% of the lowest loss, at epoch {epoch}; α=2.5 and α=3 diverge"
@@ -316,7 +316,9 @@ def test_feature_scaling_on_a_file(two_features):
 def test_momentum_on_a_file(one_feature):
     result, x, y = study("momentum", *one_feature.arguments), one_feature.raw, one_feature.y
     best, errors = np.linalg.lstsq(x, y, rcond=None)[0], np.sqrt(np.diag(np.linalg.inv(x.T @ x)))
-    said = re.findall(r"momentum=([\d.]+) .*?(?:after|needs) ([\d,]+)", title(result, "trajectories"))
+    said = re.findall(
+        r"momentum=([\d.]+)(?=.*?(?:after|needs) ([\d,]+))", title(result, "trajectories")
+    )
     assert len(said) == 3
     for momentum, updates in said:
         path = descend(x, y, 1 / curvatures(x)[-1], 3000, float(momentum))
@@ -371,7 +373,11 @@ def only(figure, *arguments):
         ("trajectories", "lr=3,5", "Both trials diverge"),
         ("trajectories", "lam=0.1,10", "The path of each descent"),
         ("trajectories", "lr=0.001,0.002 epochs=5", "No trial reaches the minimum"),
-        ("trajectories", "solver=gd,minibatch batch_size=99", "Both trials tie for the straightest"),
+        (
+            "trajectories",
+            "solver=gd,minibatch batch_size=99",
+            "Both trials tie for the straightest",
+        ),
         ("trajectories", "solver=sgd lr=0.05,0.051 epochs=20", "Both trials tie in ending nearest"),
         ("excess_loss", "solver=sgd lr=0.05,0.051 epochs=20", "The loss above its least"),
         ("steps_to_converge", "lr=0.1,0.5 tol=0 epochs=5", "The updates that each trial took"),
@@ -380,7 +386,11 @@ def only(figure, *arguments):
         ("loss_surface", "lr=0.01 epochs=5", "Descent ends at intercept"),
         ("parabola", "lr=2 epochs=5", "In 4 steps on one weight, α=2 gets no nearer"),
         ("parabola", "lr=0.0125 reduction=sum", "In 4 steps on one weight, α=0.0125 covers 94%"),
-        ("early_stopping", "stop=validation lr=0.01 epochs=20", "The validation loss ends at about"),
+        (
+            "early_stopping",
+            "stop=validation lr=0.01 epochs=20",
+            "The validation loss ends at about",
+        ),
         ("early_stopping", "stop=validation lr=30", "Descent diverges"),
     ],
 )

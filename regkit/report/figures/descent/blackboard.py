@@ -11,7 +11,8 @@ from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
 from regkit.report.figures.descent import races, walks
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import Row, View
+from regkit.report.figures.view import Row, View, symbols
+from regkit.results.summary import describe
 from regkit.solvers.descent.objective import FLAT
 from regkit.support.arrays import Array, or_one
 from regkit.support.numbers import readable
@@ -37,6 +38,7 @@ def parabola(view: View) -> Plot:
         len(rates),
         _progress(rates, gain) if row.best else "The loss in one weight",
         view.summary.label,
+        symbols(describe(view.held(anchor, "lr"))),
         f"{len(rates)} of {len(every)} rates" if len(rates) < len(every) else "",
         "plain steps from 0 on the squared error, other weights held at their best",
         f"if all move, descent diverges above α={readable(limit)}",
