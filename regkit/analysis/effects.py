@@ -16,6 +16,7 @@ from regkit.data.recipe import Recipe
 from regkit.models.delivered import Model
 from regkit.models.spline import Spline
 from regkit.support.arrays import Array, evenly_spread
+from regkit.support.numbers import may_be_years, readable
 
 CURVE_POINTS, MAP_POINTS = 25, 11
 ROWS_AVERAGED, ROWS_AVERAGED_FOR_MAPS = 60, 20
@@ -55,7 +56,7 @@ class Axis:
         return (
             str(np.datetime64(round(value), "D"))
             if self.is_date
-            else format_number(value, self._digits)
+            else readable(value, self._digits, commas=not may_be_years(self.grid))
         )
 
 
@@ -76,11 +77,9 @@ class NamedEffect:
         return " × ".join(axis.name for axis in self.axes)
 
 
-def format_number(value: float, digits: int = 3) -> str:
-    rounded = float(f"{value:.{digits}g}")
-    if abs(rounded) >= 1e4 and abs(rounded) < 1e12:
-        return f"{rounded:,.0f}"
-    return f"{rounded:g}"
+def is_clear(values: Array, standard_errors: Array) -> bool:
+    """Whether no flat line fits inside the effect's band."""
+    return bool((values - BAND * standard_errors).max() > (values + BAND * standard_errors).min())
 
 
 def fitted_targets(model: Model) -> list[str]:

@@ -38,13 +38,18 @@ def compare(folders: Sequence[str], layout: str, figure: str) -> None:
 
 
 def _save_figure(comparison: Comparison, path: Path) -> None:
+    from regkit.report.figures.fonts import describe_missing
     from regkit.report.figures.methods import draw_comparison
     from regkit.report.figures.style import styled
 
+    with styled():
+        figure = draw_comparison(comparison)
     try:
-        with styled(), write_atomically(path) as stream:
-            draw_comparison(comparison).savefig(stream, format=path.suffix[1:].lower())
+        with write_atomically(path) as stream:
+            figure.save(stream, path.suffix[1:].lower())
     except OSError as error:
         raise RegkitError(
             f"Cannot write {path}: {error.strerror or error}. Name another file with --figure."
         ) from None
+    for note in describe_missing(figure.undrawable):
+        print(f"note: {note}", file=sys.stderr)

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from regkit.analysis.effects import BAND, NamedEffect, format_number
+from regkit.analysis.effects import NamedEffect, is_clear
 from regkit.errors import counted, listing
 from regkit.models.delivered import Model
+from regkit.support.numbers import readable
 
 MOST_EFFECTS = 6
 WIGGLE = 0.1  # of a curve's height: turning back by less does not change its direction
@@ -34,17 +35,17 @@ def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
 
     def by(difference: float) -> str:
         if not is_log:
-            return f"by {format_number(difference)}"
+            return f"by {readable(difference)}"
         if difference < np.log(2):
-            return f"by {format_number(100 * np.expm1(difference), 2)}%"
-        return f"{format_number(np.exp(min(difference, 700)))}-fold"
+            return f"by {readable(100 * np.expm1(difference), 2)}%"
+        return f"{readable(np.exp(min(difference, 700)))}-fold"
 
     if len(effect.axes) > 1:
         return f"act together, which typically shifts it {by(effect.strength)}"
     (axis,), values = effect.axes, effect.values
     errors = np.zeros(len(values)) if effect.standard_errors is None else effect.standard_errors
-    if (values - BAND * errors).max() <= (values + BAND * errors).min():
-        return UNCLEAR  # a flat line fits inside its band
+    if not is_clear(values, errors):
+        return UNCLEAR
     high, low = int(values.argmax()), int(values.argmin())
     if axis.levels is not None:
         return (
@@ -56,7 +57,7 @@ def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
         if (np.maximum.accumulate(path) - path).max() <= WIGGLE * np.ptp(values):
             change = path[-1] - path[0]
             if is_log and sign < 0 and change < np.log(2):
-                return f"falls by {format_number(-100 * np.expm1(-change), 2)}% {span}"
+                return f"falls by {readable(-100 * np.expm1(-change), 2)}% {span}"
             return f"{verb} {by(change)} {span}"
     ends = f"highest near {axis.describe(high)} and lowest near {axis.describe(low)}"
     return f"is {ends}, which differ {by(values[high] - values[low])}"

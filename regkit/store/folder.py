@@ -65,7 +65,7 @@ class Folder:
     def write_report(self, result: SweepResult, pictures: Sequence[Picture], page: str) -> None:
         for key, table in result.exhibits.items():
             self.write_table(_exhibit_file(*key), table)
-        files = {f"plots/{picture.file}": picture.content for picture in pictures}
+        files = {f"plots/{name}": content for each in pictures for name, content in each.files}
         files["report.html"] = page.encode()
         for name, content in files.items():
             self.write(name, content)

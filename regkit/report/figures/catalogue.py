@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from regkit.errors import RegkitError, one_line, suggestion
+from regkit.errors import RegkitError, counted, listing, one_line, suggestion
 from regkit.report.figures import capacity, descent, least_squares, selection, series
 from regkit.report.figures.kinds import CURVE_SETTINGS, Kind
 from regkit.report.figures.view import View
 from regkit.results.sweep_result import SweepResult
 from regkit.search.problem import Problem
 
-MOST_FAMILIES = 6
+# Unasked, a folder gets the figures of its first problems, and of more while they fit the limit.
+ALWAYS_DRAWN_PROBLEMS = 6
+MOST_FIGURES = 40  # about 2 s of drawing, and 2 MB of the report
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,8 @@ def exhibits_needed(result: SweepResult) -> list[tuple[str, int]]:
 
 
 def orders(result: SweepResult) -> list[Order]:
-    views = [View(result, family) for family in result.seed_groups[:MOST_FAMILIES]]
+    """Every figure that is asked for or that suits the result, problem by problem."""
+    views = [View(result, family) for family in result.seed_groups]
     found: dict[str, Order] = {}
     for view in views:
         number = view.summary.number
@@ -118,6 +121,33 @@ def orders(result: SweepResult) -> list[Order]:
             if view not in order.views:
                 order.views.append(view)
     return list(found.values())
+
+
+def within_limit(every: Sequence[Order]) -> tuple[list[Order], list[Order]]:
+    """Those that a folder gets, and the rest. A problem gets all of its own figures or none."""
+    unasked: dict[int, list[Order]] = {}
+    for order in every:
+        summary = order.views[0].summary
+        if not KINDS[order.name].across and order.name not in summary.figures:
+            unasked.setdefault(summary.number, []).append(order)
+    count, left_out = 0, []
+    for index, own in enumerate(unasked.values()):
+        count += len(own)
+        if index >= ALWAYS_DRAWN_PROBLEMS and count > MOST_FIGURES:
+            left_out += own
+    stems = {order.stem for order in left_out}
+    return [order for order in every if order.stem not in stems], left_out
+
+
+def describe_left_out(left_out: Sequence[Order]) -> str:
+    problems = list(dict.fromkeys(order.views[0].summary.family for order in left_out))
+    names = ",".join(dict.fromkeys(order.name for order in left_out))
+    which = listing(problems, 3)
+    return (
+        f"To keep the report small, figures of the last {counted(len(problems), 'problem')} are"
+        f" left out: {which}. Add 'figures=[{names}]' to draw them, or take them from"
+        " regkit.load(FOLDER).figures in Python."
+    )
 
 
 def _suited(view: View) -> list[str]:

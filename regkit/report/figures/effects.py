@@ -7,14 +7,16 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from regkit.analysis.effects import BAND
+from regkit.analysis.effects import BAND, is_clear
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
+from regkit.support.arrays import evenly_spread
 
 MOST_LEVELS = 12  # that are named along one axis
 TIED_WITHIN = 0.05
+LONGEST_NAME, LONGEST_LEVEL = 60, 18  # in characters
 
 
 def effects(view: View) -> Plot | None:
@@ -26,57 +28,81 @@ def effects(view: View) -> Plot | None:
     if not drawn:
         return None
     target = table.target.iloc[0]
-    rest = len(listed) - len(drawn)
-    details = ["strongest first, each with the other features held fixed", view.summary.label]
-    if rest:
-        details.append(f"not drawn: {counted(rest, 'other effect')}")
     curves = table[table.part == "curve"]
-    half = BAND * curves.get("standard_error", 0 * curves.value).fillna(0)
-    is_clear = len(curves) < len(table.value.dropna()) or (curves.value.abs() > half).any()
-    half = half.clip(upper=curves.value.abs().max())  # one vast band would flatten every curve
+    band = BAND * curves.get("standard_error", 0 * curves.value).fillna(0)
+    half = band.clip(upper=curves.value.abs().max())  # one vast band would flatten every curve
     low, high = (curves.value - half).min(), (curves.value + half).max()
-    reach = float(table.value.abs().max()) or 1.0  # of every map's colours
     margin = 0.04 * (high - low or 1)
-    finding = _finding(listed, target) if is_clear else f"No feature has a clear effect on {target}"
+    low, high = low - 3 * margin, high + margin  # with room for the rug
+    reach = float(table.value.abs().max()) or 1.0  # of every map's colours
+
+    details = ["strongest first, each with the other features held fixed", view.summary.label]
+    if rest := len(listed) - len(drawn):
+        details.append(f"not drawn: {counted(rest, 'other effect')}")
+    if ((curves.value - band < low) | (curves.value + band > high)).any():
+        details.append("the widest bands run off the scale")
+    finding = _finding(listed, curves, target)
     columns = 2 if len(drawn) == 4 else 3 if len(drawn) < 10 else 4
     figure, grid = style.panels(len(drawn), finding, *details, columns=columns, height=2.7)
+    features = table.filter(["x_name", "y_name"]).melt().value.dropna().unique()
+    names = dict(zip(features, style.shorten_all(features, LONGEST_NAME), strict=True))
+    measure = f"effect on {style.short(target, LONGEST_NAME)}"
     for axes, (_, rows) in zip(grid, drawn, strict=True):
-        if (rows.part == "map").any():
-            _map(figure, axes, rows[rows.part == "map"], rows[rows.part == "rug"], reach)
-            continue
-        _curve(axes, rows[rows.part == "curve"], rows[rows.part == "rug"])
-        # One scale for all, so that a weak effect looks weak.
-        axes.set_ylim(low - 3 * margin, high + margin)
-        axes.set_ylabel(f"effect on {target}" if len(target) <= 20 else "effect")
-    marks = {
-        "effect": Line2D([], [], color=style.TRAIN),
-        f"± {BAND} standard errors": Patch(color=style.TRAIN, alpha=0.2, lw=0),
-        "rows": Line2D([], [], color=style.GREY, marker="|", ls=""),
-    }
-    figure.legend(marks.values(), marks.keys(), loc="outside lower center", ncols=3)
+        rug = rows[rows.part == "rug"]
+        if len(cells := rows[rows.part == "map"]):
+            _map(figure, axes, cells, rug, reach, measure)
+            for which in "xy":
+                _label(axes, which, cells.drop_duplicates(which), names)
+        else:
+            curve = rows[rows.part == "curve"]
+            if curve.x_kind.iloc[0] == "category" and len(curve) > MOST_LEVELS:
+                curve = curve.sort_values("value")
+            _curve(axes, curve, rug)
+            _label(axes, "x", curve, names)
+            # One scale for all, so that a weak effect looks weak.
+            axes.set(ylim=(low, high), ylabel=measure)
+    _legend(figure, table, has_bands=bool(band.any()))
     return figure
 
 
-def _finding(listed: pd.DataFrame, target: str) -> str:
-    strengths, names = listed.strength.to_numpy(), [style.short(name) for name in listed.name]
-    if len(names) == 1 or not strengths[0]:
+def _finding(listed: pd.DataFrame, curves: pd.DataFrame, target: str) -> str:
+    """Maps and the effects that are not drawn have no bands, so are never called unclear."""
+    unclear = {
+        number
+        for number, curve in curves.groupby("effect")
+        if not is_clear(curve.value.to_numpy(), curve.standard_error.fillna(0).to_numpy())
+    }
+    if len(unclear) == len(listed):
+        return f"No feature has a clear effect on {target}"
+    strengths, names = listed.strength.to_numpy(), list(listed.name)
+    if len(names) == 1 or not strengths[0] or listed.effect.iloc[0] in unclear:
         return f"The effects on {target}"
-    if strengths[1] > (1 - TIED_WITHIN) * strengths[0]:
-        return f"{names[0]} and {names[1]} have about equally strong effects on {target}"
-    return f"{names[0]} has the strongest effect on {target}"
+    *others, last = names[: np.count_nonzero(strengths > (1 - TIED_WITHIN) * strengths[0])]
+    if others:
+        return f"{', '.join(others)} and {last} have about equally strong effects on {target}"
+    return f"{last} has the strongest effect on {target}"
+
+
+def _legend(figure: Plot, table: pd.DataFrame, has_bands: bool) -> None:
+    """Of the marks that are drawn."""
+    curves, maps, rugs = (set(table.effect[table.part == p]) for p in ("curve", "map", "rug"))
+    marks = [
+        (curves, "effect", Line2D([], [], color=style.TRAIN)),
+        (has_bands, f"± {BAND} standard errors", Patch(color=style.TRAIN, alpha=0.2, lw=0)),
+        (curves & rugs, "rows", Line2D([], [], color=style.GREY, marker="|", ms=7, ls="")),
+        (maps & rugs, "rows, on a map", Line2D([], [], color=style.INK, marker=".", ls="")),
+    ]
+    if shown := {label: mark for is_drawn, label, mark in marks if is_drawn}:
+        figure.legend(shown.values(), shown.keys())
 
 
 def _curve(axes: Axes, curve: pd.DataFrame, rug: pd.DataFrame) -> None:
     axes.axhline(0, color=style.GREY, lw=0.6)
     half = BAND * curve.standard_error.fillna(0)
     if curve.x_kind.iloc[0] == "category":
-        curve = curve.assign(half=half)
-        curve = curve.sort_values("value") if len(curve) > MOST_LEVELS else curve
         x = np.arange(len(curve))
         width = min(8, 150 / len(x))
-        axes.vlines(
-            x, curve.value - curve.half, curve.value + curve.half, style.TRAIN, alpha=0.25, lw=width
-        )
+        axes.vlines(x, curve.value - half, curve.value + half, style.TRAIN, alpha=0.25, lw=width)
         axes.plot(x, curve.value, "o", color=style.TRAIN, ms=min(4.5, width + 1))
         axes.set_xlim(-0.6, len(x) - 0.4)
     else:
@@ -88,40 +114,32 @@ def _curve(axes: Axes, curve: pd.DataFrame, rug: pd.DataFrame) -> None:
         axes.plot(
             rug.x, np.full(len(rug), 0.03), "|", color=style.GREY, alpha=0.4, transform=at_bottom
         )
-    _label(axes, "x", curve)
 
 
-def _map(figure: Plot, axes: Axes, cells: pd.DataFrame, rug: pd.DataFrame, reach: float) -> None:
+def _map(
+    figure: Plot, axes: Axes, cells: pd.DataFrame, rug: pd.DataFrame, reach: float, measure: str
+) -> None:
     surface = cells.pivot_table("value", "y", "x")
     colours = {"cmap": "RdBu_r", "vmin": -reach, "vmax": reach, "shading": "nearest"}
     image = axes.pcolormesh(surface.columns, surface.index, surface.to_numpy(), **colours)
     axes.plot(rug.x, rug.y, ".", color=style.INK, ms=1.5, alpha=0.45)
-    figure.colorbar(image, ax=axes, pad=0.02, ticks=MaxNLocator(4), format=style.number)
-    for which in "xy":
-        _label(axes, which, cells.drop_duplicates(which))
+    figure.colorbar(image, ax=axes, ticks=MaxNLocator(4), label=measure)
 
 
-def _label(axes: Axes, which: str, points: pd.DataFrame) -> None:
+def _label(axes: Axes, which: str, points: pd.DataFrame, names: dict[str, str]) -> None:
     axis, kind = getattr(axes, f"{which}axis"), points[f"{which}_kind"].iloc[0]
-    name = style.short(points[f"{which}_name"].iloc[0], 28)
+    name = names[points[f"{which}_name"].iloc[0]]
     if kind == "category":
-        levels = points[f"{which}_level"].fillna("").tolist()
-        if len(levels) > MOST_LEVELS:
-            name = f"{name} ({len(levels):,} levels)"
-        picks = np.unique(
-            np.linspace(0, len(levels) - 1, 3 if len(levels) > MOST_LEVELS else len(levels)).round()
-        )
-        labels = [style.short(levels[int(pick)], 14) for pick in picks]
-        is_crowded = which == "x" and len(labels) * (1 + max(map(len, labels))) > 24
-        turned = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if is_crowded else {}
-        axis.set_ticks(picks, labels, size=8.5, **turned)
+        levels = style.shorten_all(points[f"{which}_level"].fillna(""), LONGEST_LEVEL)
+        picks = evenly_spread(len(levels), MOST_LEVELS)
+        if len(picks) < len(levels):
+            name = f"{name} ({len(picks)} of {len(levels):,} levels named)"
+        axis.set_ticks(picks, [levels[pick] for pick in picks])
     elif kind == "date":  # matplotlib counts days from 1970 too
         locator = AutoDateLocator(minticks=2, maxticks=5)  # type: ignore[no-untyped-call]
         axis.set_major_locator(locator)
         axis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     else:
         is_integer = bool((points[which] % 1 == 0).all())
-        axis.set_major_locator(
-            MaxNLocator(3 if points[which].abs().max() > 1e3 else 4, integer=is_integer)
-        )
+        axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10], integer=is_integer))
     axis.set_label_text(name)

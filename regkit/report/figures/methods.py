@@ -12,6 +12,7 @@ from regkit.report.figures.view import View
 from regkit.results.comparison import Comparison, compare_results
 
 MOST_PANELS = 24
+LONGEST_NAME = 64  # in characters, which wrap to about three lines
 _MARKS = {  # colour and marker
     "lowest": (style.CHOSEN, "D"),
     "tied with it": (style.SERIES[0], "o"),
@@ -37,22 +38,23 @@ def draw_comparison(comparison: Comparison) -> Plot:
         height=1.1 + table.groupby("dataset").size().max() / 4,
     )
     handles: dict[str, Any] = {}
-    for axes, dataset in zip(grid, shown, strict=True):
-        _panel(axes, table[table.dataset == dataset].reset_index(drop=True))
-        axes.set_title(_shortened(dataset, 34))
+    titles = style.shorten_all(shown, LONGEST_NAME)
+    names = dict(zip(table.method, style.shorten_all(table.method, LONGEST_NAME), strict=True))
+    for axes, dataset, title in zip(grid, shown, titles, strict=True):
+        _panel(axes, table[table.dataset == dataset].reset_index(drop=True), names)
+        axes.set_title(title)
         handles |= {
             label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
         }
     labels = [label for label in _MARKS if label in handles]
-    below: Any = "outside lower center"
-    figure.legend([handles[label] for label in labels], labels, loc=below, ncols=3)
+    figure.legend([handles[label] for label in labels], labels)
     return figure
 
 
-def _panel(axes: Axes, rows: pd.DataFrame) -> None:
+def _panel(axes: Axes, rows: pd.DataFrame, names: dict[str, str]) -> None:
     kinds = pd.Series("higher", rows.index)
     kinds = kinds.mask(rows.p_value >= SIGNIFICANCE, "tied with it")
-    kinds = kinds.mask(rows["rank"] == 1, "lowest")
+    kinds = kinds.mask(rows["rank"] == rows["rank"].min(), "lowest")
     for kind, (colour, marker) in _MARKS.items():
         if len(own := rows[kinds == kind]):
             se = own.se.fillna(0)
@@ -62,13 +64,8 @@ def _panel(axes: Axes, rows: pd.DataFrame) -> None:
         style.logarithmic(axes, "x", low / 2, high * 2)
     else:
         axes.locator_params(axis="x", nbins=4)
-    axes.set_yticks(rows.index, [_shortened(method, 28) for method in rows.method])
+    axes.set_yticks(rows.index, [names[method] for method in rows.method])
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel="test RMSE")
-
-
-def _shortened(name: str, most: int) -> str:
-    """Folders' names differ at their ends, so the middle is what goes."""
-    return name if len(name) <= most else f"{name[: most // 2 - 1]}…{name[-most // 2 :]}"
 
 
 def _finding(comparison: Comparison) -> str:
@@ -76,8 +73,8 @@ def _finding(comparison: Comparison) -> str:
     if len(ranks) and ranks.iloc[0] < ranks.iloc[1]:
         return f"{ranks.index[0]} has the best mean rank over {len(comparison.ranks)} data sets"
     if table.dataset.nunique() == 1 and table.p_value.notna().any():
-        is_clear = not (table.p_value >= SIGNIFICANCE).any()
-        return f"{table.method.iloc[0]} has the lowest test error" + ", but not clearly" * (
-            not is_clear
-        )
+        if len(lowest := table.method[table["rank"] == table["rank"].min()]) > 1:
+            return f"{' and '.join(lowest)} tie for the lowest test error"
+        doubt = ", but not clearly" if (table.p_value >= SIGNIFICANCE).any() else ""
+        return f"{lowest.iloc[0]} has the lowest test error{doubt}"
     return "Test error by method"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import FuncFormatter, NullLocator
 
-from regkit.report.figures.layout import INCH
+from regkit.report.figures.lettering import INCH
 from regkit.report.figures.lettering import short as short
 from regkit.report.figures.lettering import shorten_all as shorten_all
 from regkit.report.figures.plot import Plot as Plot

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,122 +15,127 @@ from matplotlib.ticker import (
     ScalarFormatter,
 )
 
-from regkit.report.figures.lettering import TYPE_SIZE, width, wrap
+from regkit.report.figures.lettering import TYPE_SIZE, height, width, wrap
 from regkit.support.arrays import Array
-from regkit.support.numbers import readable
+from regkit.support.numbers import readable_ticks
 
-LINE = 1.25 * TYPE_SIZE  # from one line of type to the next
 _GAP = 0.6 * TYPE_SIZE  # between labels side by side
-_LONGEST_TURNED = 110.0
+_LONGEST_TURNED = 110.0  # a longer name is wrapped, if there is room between the ticks
+_ROUNDING = 1e-12  # of an axis's range
 _NUMBER = re.compile(r"[-−+\d.,:×⁻⁰¹²³⁴-⁹e% ]*")
 
 
-class Readable(Formatter):
+class _Readable(Formatter):
     """Numbers in full, with no offset or power of ten in a corner."""
 
     def __call__(self, x: float, pos: int | None = None) -> str:
-        return readable(x, 6).replace("-", "−")
+        return self.format_ticks([x])[0]
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
-        if not len(values):
-            return []
-        steps = np.diff(np.unique(values))
-        noise = 1e-6 * steps.min() if len(steps) else 0.0  # 0.1 + 0.2 − 0.3 is a tick at 0
-        values = [0.0 if abs(value) < noise else value for value in values]
-        for digits in range(3, 17):
-            if all(abs(float(f"{v:.{digits}g}") - v) <= 1e4 * noise for v in values):
-                break
-        labels = [readable(value, digits).replace("-", "−") for value in values]
-        may_be_years = all(1000 <= value < 3000 for value in values)
-        return [label.replace(",", "") for label in labels] if may_be_years else labels
+        axis: Any = self.axis
+        if axis.get_scale() == "linear":  # where 0.1 + 0.2 − 0.3 is meant as 0
+            noise = _ROUNDING * np.ptp(axis.get_view_interval())
+            values = [value if abs(value) > noise else 0.0 for value in values]
+        return [label.replace("-", "−") for label in readable_ticks(values)]
 
 
-def use_plain_numbers(axis: Any) -> None:
-    """In place of matplotlib's own formats, which need an offset or mathtext."""
-    if isinstance(axis.get_major_formatter(), ScalarFormatter | LogFormatter):
-        axis.set_major_formatter(Readable())
-    if isinstance(axis.get_minor_formatter(), LogFormatter):
-        axis.set_minor_formatter(NullFormatter())
+@dataclass
+class Ticks:
+    """Those of one axis that lie within its limits. `apply` hands them back to the axis."""
 
+    axis: Any
+    values: Array
+    labels: list[str]
+    shares: Array  # how far along the axis each is, from 0 to 1
+    is_turned: bool = False  # to read upwards, under an x axis
 
-def shown(axis: Any) -> tuple[Array, list[str]]:
-    """The values and labels of the ticks within the axis's limits."""
-    values = np.asarray(axis.get_majorticklocs(), dtype=float)
-    labels = axis.get_major_formatter().format_ticks(values)
-    keep = np.flatnonzero(abs(_shares(axis, values) - 0.5) <= 0.5 + 1e-9)
-    return values[keep], [labels[index] for index in keep]
+    @classmethod
+    def of(cls, axis: Any) -> "Ticks":
+        # matplotlib's own formats need an offset or mathtext.
+        if isinstance(axis.get_major_formatter(), ScalarFormatter | LogFormatter):
+            axis.set_major_formatter(_Readable())
+        if isinstance(axis.get_minor_formatter(), LogFormatter):
+            axis.set_minor_formatter(NullFormatter())
+        values = np.asarray(axis.get_majorticklocs(), dtype=float)
+        scaled = axis.get_transform().transform(np.concatenate([axis.get_view_interval(), values]))
+        shares = (scaled[2:] - scaled[0]) / (scaled[1] - scaled[0])
+        formatter = axis.get_major_formatter()
+        ticks = cls(axis, values, formatter.format_ticks(values), shares)
+        ticks._keep(np.flatnonzero(abs(shares - 0.5) <= 0.5 + 1e-9))
+        if isinstance(formatter, _Readable):  # the hidden ones have no say in the digits
+            ticks.labels = formatter.format_ticks(list(ticks.values))
+        elif corner := formatter.get_offset():  # such as the year of the last date
+            axis.set_label_text(f"{axis.get_label_text()} (last tick: {corner})".strip())
+        return ticks
 
+    @property
+    def is_level(self) -> bool:
+        return bool(self.axis.axis_name == "x")
 
-def relabel(axis: Any, values: Array, labels: Sequence[str]) -> None:
-    by_value = dict(zip(values, labels, strict=True))
-    axis.set_major_locator(FixedLocator(list(values)))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: by_value.get(value, "")))
+    @property
+    def sizes(self) -> tuple[Array, Array]:
+        """Of each label: along the axis, and away from it."""
+        scale = self.axis.majorTicks[0].label1.get_fontsize() / TYPE_SIZE
+        wide, high = (scale * np.array([*map(size, self.labels)]) for size in (width, height))
+        return (wide, high) if self.is_level and not self.is_turned else (high, wide)
 
+    def fit_upright(self, length: float, room: float) -> float:
+        """Thin out a y axis's numbers, or wrap its names to `room`. Gives the length it needs."""
+        if self._are_numbers:
+            self._thin(length, gap=0)
+            return length
+        self.labels = [wrap(label, room) for label in self.labels]
+        return max(length, self._length_needed(gap=2))
 
-def fit_upright(axis: Any, length: float, room: float) -> float:
-    """Wrap a y axis's names to `room` or thin out its numbers. Gives the length that it needs."""
-    values, labels = shown(axis)
-    if _are_numbers(axis, labels):
-        _thin(axis, values, labels, length, np.full(len(labels), LINE))
-        return length
-    wrapped = [wrap(label, room) for label in labels]
-    if wrapped != labels:
-        relabel(axis, values, wrapped)
-    heights = np.array([LINE * (label.count("\n") + 1) + 2 for label in wrapped])
-    return max(length, _length_needed(_shares(axis, values), heights))
+    def fit_level(self, length: float) -> None:
+        """Thin out an x axis's numbers, or wrap or turn its names."""
+        if self._are_numbers:
+            self._thin(length, _GAP)
+            return
+        spacing = length * abs(np.diff(self.shares)).min(initial=1)
+        words = [word for label in self.labels for word in label.split()]
+        if not self.is_turned and max(map(width, words)) + _GAP <= spacing:
+            self.labels = [wrap(label, spacing - _GAP) for label in self.labels]
+            return
+        self.is_turned = True
+        for index, label in enumerate(self.labels):
+            if height(wrapped := wrap(label, _LONGEST_TURNED)) <= spacing:
+                self.labels[index] = wrapped
+        self._thin(length, gap=0)
 
+    def apply(self) -> None:
+        """Fixed, or matplotlib would choose others, of other widths, as the axes are resized."""
+        by_value = dict(zip(self.values, self.labels, strict=True))
+        self.axis.set_major_locator(FixedLocator(list(self.values)))
+        self.axis.set_major_formatter(FuncFormatter(lambda value, _: by_value.get(value, "")))
+        if self.is_level:
+            for tick in self.axis.get_major_ticks():
+                for label in (tick.label1, tick.label2):
+                    label.set_rotation(90 if self.is_turned else 0)
+                    label.set_rotation_mode("default")
+                    label.set_horizontalalignment("center")
+        elif any("\n" in label for label in self.labels):
+            for label in self.axis.get_majorticklabels():
+                label.set_verticalalignment("center")
 
-def fit_level(axis: Any, length: float) -> None:
-    """Thin out an x axis's numbers, or wrap or turn its names."""
-    values, labels = shown(axis)
-    if not labels:
-        return
-    shares, widths = _shares(axis, values), np.array([width(label) + _GAP for label in labels])
-    is_turned = axis.get_major_ticks(1)[0].label1.get_rotation() != 0
-    if _are_numbers(axis, labels) and not is_turned:
-        _thin(axis, values, labels, length, widths)
-        return
-    if not is_turned and widths.max() < length and _length_needed(shares, widths) <= length:
-        return
-    spacing = length * abs(np.diff(shares)).min(initial=1)
-    words = [word for label in labels for word in label.split()]
-    if not is_turned and max(map(width, words), default=0) + _GAP <= spacing:
-        relabel(axis, values, [wrap(label, spacing - _GAP) for label in labels])
-        return
-    if spacing >= 2 * LINE:
-        longest = max(_LONGEST_TURNED, 1.25 * widths.max() / (spacing // LINE))
-        labels = [wrap(label, longest) for label in labels]
-    relabel(axis, values, labels)
-    _thin(axis, values, labels, length, np.full(len(labels), 1.1 * TYPE_SIZE))
-    for label in axis.get_majorticklabels():
-        label.set(rotation=90, ha="right", va="center", rotation_mode="anchor")
+    @property
+    def _are_numbers(self) -> bool:
+        """Or dates: the reader can tell what lies between two labels, so some may go."""
+        is_dates = type(self.axis.get_major_formatter()).__module__ == "matplotlib.dates"
+        return is_dates or all(_NUMBER.fullmatch(label.strip()) for label in self.labels)
 
+    def _keep(self, indices: Any) -> None:
+        self.values, self.shares = self.values[indices], self.shares[indices]
+        self.labels = [self.labels[index] for index in indices]
 
-def _are_numbers(axis: Any, labels: Sequence[str]) -> bool:
-    """Or dates: the reader can tell what lies between two labels, so some may go."""
-    is_dates = type(axis.get_major_formatter()).__module__ == "matplotlib.dates"
-    return is_dates or all(_NUMBER.fullmatch(label) for label in labels)
+    def _thin(self, length: float, gap: float) -> None:
+        step = 1
+        while self._length_needed(gap, step) > length:
+            step += 1
+        self._keep(np.arange(0, len(self.values), step))
 
-
-def _thin(axis: Any, values: Array, labels: Sequence[str], length: float, sizes: Array) -> None:
-    shares, step = _shares(axis, values), 1
-    while _length_needed(shares[::step], sizes[::step]) > length:
-        step += 1
-    if step == 1:
-        return
-    if type(axis.get_major_formatter()).__module__ == "matplotlib.dates":
-        axis.set_major_locator(FixedLocator(list(values[::step])))  # it words dates by their steps
-    else:
-        relabel(axis, values[::step], labels[::step])
-
-
-def _shares(axis: Any, values: Array) -> Array:
-    """How far along the axis each value is, from 0 to 1."""
-    scaled = axis.get_transform().transform(np.concatenate([axis.get_view_interval(), values]))
-    return np.asarray((scaled[2:] - scaled[0]) / (scaled[1] - scaled[0]))
-
-
-def _length_needed(shares: Array, sizes: Array) -> float:
-    """Of an axis on which labels of these sizes, centred on their ticks, just touch."""
-    apart = abs(np.diff(shares))
-    return float(((sizes[1:] + sizes[:-1])[apart > 0] / 2 / apart[apart > 0]).max(initial=0))
+    def _length_needed(self, gap: float, step: int = 1) -> float:
+        """Of an axis on which every `step`th label, centred on its tick, is `gap` from the next."""
+        sizes, apart = self.sizes[0][::step] + gap, abs(np.diff(self.shares[::step]))
+        needed = (sizes[1:] + sizes[:-1])[apart > 0] / 2 / apart[apart > 0]
+        return float(needed.max(initial=0))
