@@ -466,3 +466,10 @@ def test_a_singular_normal_equation_is_not_timed():
     result = only("solver_cost", "dataset=linear", "dataset.n=20", "dataset.dimensions=30")
     with pytest.raises(regkit.RegkitError, match="singular"):
         result.exhibit("costs")
+
+
+@pytest.mark.parametrize("exhibit", ["planes", "valley"])
+def test_a_constant_feature_has_no_surface(exhibit):
+    result = regkit.sweep(np.ones((20, 1)), np.arange(20.0), solver="gd")
+    with pytest.raises(regkit.RegkitError, match="feature is constant"):
+        result.exhibit(exhibit)

@@ -155,7 +155,7 @@ def valley(view: View) -> Plot:
         f"steps to cover {1 - VALLEY_GOAL:.0%} of the way, each at its best fixed rate",
         "centred features, so no intercept" if len(features) == 2 else "unscaled is uncentred too",
         f"the first {VALLEY_STEPS} are drawn" if max(raw, scaled) > VALLEY_STEPS else "",
-        height=3.9,
+        height=3.2,
     )
     for axes, bowl, rate, steps, kind in zip(
         grid, bowls, rates, (raw, scaled), ("", "scaled "), strict=True
