@@ -30,6 +30,7 @@ class Picture(NamedTuple):
     content: bytes
     size: tuple[int, int]
     tiles: list[tuple[int, int, int, int]]
+    dpi: float
     vector: tuple[str, bytes] | None = None
 
     @property
@@ -66,4 +67,6 @@ def _picture(order: Order, figure: Any, plot_format: str) -> Picture:
     file, content = saved(suffix)
     vector = saved(plot_format) if suffix == "png" and plot_format != "png" else None
     tiles = figure.arrange()
-    return Picture(file, figure.finding, figure.detail, content, figure.pixels, tiles, vector)
+    return Picture(
+        file, figure.finding, figure.detail, content, figure.pixels, tiles, figure.dpi, vector
+    )
