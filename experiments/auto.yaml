@@ -2,7 +2,7 @@
 defaults:
   - override /dataset: houses
 
-description: The most accurate of the readable models - the line, ridge, lasso, polynomials and splines.
+description: Which readable model is the most accurate - the line, ridge, lasso, a polynomial or a spline?
 figures: [effects, residuals]
 
 missing: median

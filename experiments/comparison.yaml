@@ -1,5 +1,6 @@
 # @package _global_
-description: No method is best on all data. Five are tuned, and tested on the same splits.
+description: Is one method best on all the data sets, when each is tuned and then tested on the same splits?
+default_figures: false
 figures: [methods]
 
 hydra:

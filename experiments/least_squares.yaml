@@ -2,5 +2,6 @@
 defaults:
   - override /dataset: houses
 
-description: One fit, three readings - least loss, greatest likelihood, residuals at right angles to the columns.
-figures: [three_views, residuals]
+description: Do least loss, greatest likelihood and a right angle give the same fit, and what does it miss?
+default_figures: false
+figures: [three_views, projection, residuals]

@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: temperatures
 
-description: The next five days' temperatures from the last seven. The error grows with the days ahead.
-figures: [error_by_target]
+description: Does a forecast from past values beat the naive ones, and how does its error change further ahead?
+default_figures: false
+figures: [forecast, error_by_target]
 
 lags: 7
 horizon: 5

@@ -1,5 +1,11 @@
 """Numbers behind the figures of what one fit is."""
 
-from regkit.analysis.exhibits.least_squares import profile
+from regkit.analysis.exhibits.least_squares import folds, profile, projection, residuals, surface
 
-PLANS = {"profile": profile.plan_profile}
+PLANS = {
+    "surface": surface.plan_surface,
+    "profile": profile.plan_profile,
+    "projection": projection.plan_projection,
+    "residuals": residuals.plan_residuals,
+    "fold_roles": folds.plan_fold_roles,
+}

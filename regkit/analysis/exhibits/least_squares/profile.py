@@ -1,4 +1,4 @@
-"""The loss, the likelihood and the angles along one weight, for the first target."""
+"""The loss, the likelihood and the angles along one coefficient, for the first target."""
 
 from functools import partial
 from typing import Any
@@ -6,39 +6,55 @@ from typing import Any
 import numpy as np
 
 from regkit.analysis.exhibits.designs import term_names, training_design
+from regkit.analysis.exhibits.least_squares.projection import EXACT, Geometry
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.polynomial.statistics import likelihood
 from regkit.search.problem import Problem
-from regkit.support.arrays import Array, column_norms, or_one
+from regkit.support.arrays import column_norms, or_one
 
 MOST_COSINES = 6  # curves that one panel can tell apart
+STEPS = 81  # odd, so that the fit itself is the middle one
 
 
 def plan_profile(result: ProblemResult) -> list[Analysis]:
     if result.selected is None or not isinstance(result.scored, Polynomial):
         return []
-    job = partial(_profile, index=result.selected, w=result.scored.weights[:, 0])
+    job = partial(_profile, index=result.selected, fitted=result.scored)
     return [result.analysis(job, [result.selected], 0)]
 
 
-def _profile(problem: Problem, index: int, w: Array) -> dict[str, Any] | None:
-    """Loss, likelihood and the residual's angles as the largest weight leaves its best value."""
-    if not w[1:].any():
+def _profile(problem: Problem, index: int, fitted: Polynomial) -> dict[str, Any] | None:
+    """Loss, likelihood and the residual's angles as the strongest term leaves its fitted value.
+
+    `coefficient` is in the data's units, as printed, and `weight` is that of the scaled term.
+    `angle` is between the fit's own residual and all the columns; an exact fit has none.
+    """
+    design, w = training_design(problem, index), fitted.weights[:, 0]
+    if not len(used := np.flatnonzero(design.multiplier)):
         return None
-    design = training_design(problem, index)
-    phi, term = design.scaling.matrix[:, : design.n_terms], 1 + int(np.argmax(abs(w[1:])))
-    residual = design.factor.z[:, 0] - phi @ w
-    steps = np.linspace(-1, 1, 81) * np.linalg.norm(residual) / np.linalg.norm(phi[:, term]) / 2
+    phi, y = design.scaling.matrix[:, : design.n_terms], design.factor.z[:, 0]
+    geometry, residual = Geometry.of(design, w), y - phi @ w
+    term = geometry.strongest
+    reach = np.linalg.norm(residual if not geometry.is_exact else y) or 1.0
+    steps = np.linspace(-1, 1, STEPS) * reach / np.linalg.norm(phi[:, term]) / 2
     residuals = residual[:, None] - phi[:, [term]] * steps
-    errors, names = column_norms(residuals) ** 2, term_names(problem, design)
-    cosines = phi.T @ residuals / np.outer(or_one(column_norms(phi)), or_one(np.sqrt(errors)))
-    shown = [term, *(j for j in range(design.n_terms) if j != term)][:MOST_COSINES]
+    lengths, names = column_norms(residuals), term_names(problem, design)
+    defined = np.where(lengths > EXACT * reach, lengths, np.nan)  # rounding has no direction
+    shown = [term, *used[used != term]][:MOST_COSINES]
+    cosines = phi[:, shown].T @ residuals / np.outer(or_one(column_norms(phi[:, shown])), defined)
+    # A scaled term is (plain power / its unit − offset) × multiplier.
+    per_weight = design.multiplier[term] / design.basis.terms.at(design.basis.unit)[term]
     columns = {
+        "coefficient": fitted.coefficients[term, 0] + steps * per_weight,
         "weight": w[term] + steps,
-        "loss": errors / (2 * design.factor.total_weight),
-        "log_likelihood": likelihood(errors, design.rows, 0)["log_likelihood"],
+        "loss": lengths**2 / (2 * design.factor.total_weight),
+        "log_likelihood": likelihood(defined**2, design.rows, 0)["log_likelihood"],
     }
-    tiled = {name: np.tile(values, len(shown)) for name, values in columns.items()}
-    return tiled | {"term": np.repeat(names[shown], len(steps)), "cosine": cosines[shown].ravel()}
+    return {name: np.tile(values, len(shown)) for name, values in columns.items()} | {
+        "term": np.repeat(names[shown], STEPS),
+        "cosine": cosines.ravel(),
+        "columns": len(used),
+        "angle": geometry.angle,
+    }

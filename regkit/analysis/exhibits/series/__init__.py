@@ -1,5 +1,5 @@
 """Numbers behind the figures of forecasts."""
 
-from typing import Any
+from regkit.analysis.exhibits.series import forecast
 
-PLANS: dict[str, Any] = {}
+PLANS = {"forecast": forecast.plan_forecast}
