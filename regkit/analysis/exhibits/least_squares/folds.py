@@ -11,7 +11,7 @@ from regkit.data.splits import way_of
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array, evenly_spread
 
-MOST_FOLDS, MOST_ROWS = 40, 200  # that a picture can tell apart
+MOST_FOLDS, MOST_ROWS = 40, 100  # that a picture can tell apart
 ROLES = ("unused", "training", "validation", "test")
 
 

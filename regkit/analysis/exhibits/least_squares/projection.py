@@ -49,6 +49,8 @@ class Geometry:
         fit = columns @ w
         rounding = max(EXACT * np.linalg.norm(target), RANK_TOLERANCE * np.linalg.norm(y) / root_n)
         is_exact = bool(np.linalg.norm(target - fit) <= rounding)
+        if np.linalg.norm(target) <= rounding:  # a constant target has no direction
+            target, fit, projection = np.zeros((3, len(target)))
         return cls(columns, target, fit, projection, strongest, is_exact)
 
     @property

@@ -17,6 +17,7 @@ from regkit.analysis.checks.noise import (
     MOST_COLUMNS,
     uneven_noise,
 )
+from regkit.analysis.exhibits.least_squares.projection import EXACT
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.refits import is_smooth
@@ -88,6 +89,7 @@ def _residuals(problem: Problem, index: int, fitted: FittedModel) -> dict[str, A
         "target": target if transform == "none" else f"{transform}({target})",
         "rows": len(errors),
         "has_noise": bool(tested),
+        "is_exact": bool(abs(errors).max() <= EXACT * abs(residuals.predicted).max()),
         "are_held_out": bool(tested) and not is_smooth(evidence.trial),
     }
 

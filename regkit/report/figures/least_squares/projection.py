@@ -44,8 +44,8 @@ def projection(view: View) -> Plot:
         symbols(view.summary.choice),
         f"vectors of {view.summary.rows['train']:,} training rows"
         + (", less their means" if is_centred else ""),
-        "a length is a root mean square",
-        f"one plane of the span of {count:,} columns, with {len(drawn)} of them"
+        "lengths are RMS",
+        f"one plane of the span is drawn, with {len(drawn)} of its {count:,} columns"
         if len(drawn) < count
         else "",
         height=2.6,

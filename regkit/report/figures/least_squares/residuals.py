@@ -59,6 +59,8 @@ def residuals(view: View) -> Plot:
 
 def _finding(findings: dict[str, str], first: pd.Series) -> str:
     if "untested" in findings.values():
+        if first.is_exact:
+            return "The residuals are only rounding: the fit passes through these rows"
         why = "too few to test for a bend, a fan or odd tails"
         return f"The residuals, which are {why}" if first.has_noise else "The residuals"
     found = [_FOUND[word] for word in findings.values() if word != "none"]

@@ -1,12 +1,15 @@
 """The errors, as segments from the rows to the fitted line or plane."""
 
 from math import isqrt
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regkit.report.figures import style
+from regkit.report.figures.lettering import width
 from regkit.report.figures.style import Plot
+from regkit.report.figures.ticks import shown, use_plain_numbers
 from regkit.report.figures.view import View, symbols
 from regkit.support.numbers import readable
 
@@ -39,7 +42,7 @@ def segments(view: View) -> Plot:
 def plane(view: View) -> Plot:
     rows, grid = _rows_and_grid(view)
     name = _name_of_fit(view, "plane")
-    figure, (flat,) = style.panels(1, _finding(rows, name), *_details(view, rows), height=4.2)
+    figure, (flat,) = style.panels(1, _finding(rows, name), *_details(view, rows), height=3.8)
     axes = figure.add_subplot(flat.get_subplotspec(), projection="3d", computed_zorder=False)
     flat.remove()
     side = isqrt(len(grid))
@@ -59,15 +62,25 @@ def plane(view: View) -> Plot:
         axes.plot(own.x0, own.x1, own.actual, "o", label=f"rows {where} it", **look)
     axes.plot([], [], [], color="#CCCCCC", lw=8, label=f"the {name}")
     labels = style.shorten_all([*view.summary.features, view.target], 24)
-    axes.set(**dict(zip(("xlabel", "ylabel", "zlabel"), labels, strict=True)))
     axes.locator_params(nbins=4)
+    for axis, label in zip((axes.xaxis, axes.yaxis, axes.zaxis), labels, strict=True):
+        _label_in_space(axis, label)
     # From the corner next to the lowest one, the surface shows its face and its slope.
     corners = {-135: z[0, 0], -45: z[-1, 0], 45: z[-1, -1], 135: z[0, -1]}
     axes.view_init(elev=16, azim=min(corners, key=corners.__getitem__) + 15)
-    axes.set_box_aspect((4, 4, 3), zoom=0.95)
+    axes.set_box_aspect((4, 4, 3), zoom=1.05)
     handles, names = axes.get_legend_handles_labels()
     figure.legend(handles[::-1], names[::-1], ncols=4)
     return figure
+
+
+def _label_in_space(axis: Any, label: str) -> None:
+    """In three dimensions, matplotlib places a label without regard to the ticks' width."""
+    use_plain_numbers(axis)
+    widest = max(map(width, shown(axis)[1]), default=0)
+    axis.set_tick_params(pad=widest / 4)
+    axis.set_label_text(label)
+    axis.labelpad = 0.6 * widest
 
 
 def _rows_and_grid(view: View) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -26,18 +26,20 @@ def forecast(view: View) -> Plot:
     has_lags, horizon = "lags" in settings, int(settings.get("horizon", 1))
     target = view.target.removesuffix("+1") if has_lags else view.target
     part = "test" if view.summary.rows["test"] else "validation"
-    periods = {"": table}
+    comparison, periods = _comparison(facts), {"": table}
     if len(held) > 2 * CLOSE_UP:
         # From afar, a naive forecast is the actual values again, and would only hide them.
-        whole = table.drop(columns=list(_NAIVE), errors="ignore")
-        periods = {"The model alone": whole, f"All, in the last {CLOSE_UP} rows": table[-CLOSE_UP:]}
+        whole = table.drop(columns=["last_value", "seasonal"], errors="ignore")
+        overview = "Without the naive forecasts" if "last_value" in table else "The whole period"
+        periods = {overview: whole, f"The last {CLOSE_UP} rows": table[-CLOSE_UP:]}
     figure, grid = style.panels(
         len(periods),
-        ("One step ahead, the" if has_lags else "The") + f" model {_comparison(facts)}",
+        ("One step ahead, the" if has_lags else "The") + f" model {comparison}",
         view.summary.label,
         symbols(view.summary.choice),
         f"errors on all {counted(int(facts.held_rows), f'{part} row')}"
         + ("" if part == "test" else " of the last fold"),
+        "a tie is a difference that chance could make" if "ties with" in comparison else "",
         f"step 1 of {horizon} is drawn" if horizon > 1 else "",
         f"only {target}" if len(view.summary.targets) > horizon else "",
         f"1 of their {facts.held_series:,} series is drawn" if facts.held_series > 1 else "",
@@ -90,7 +92,7 @@ def _draw_period(axes: Axes, rows: pd.DataFrame, part: str) -> None:
         if name in rows:
             axes.plot(time, rows[name], f"{dots}-", c=colour, lw=1, label=label, zorder=1.5)
     band = {"transform": axes.get_xaxis_transform(), "color": "#EEEEEE", "lw": 0, "zorder": 0}
-    axes.fill_between(time, 0, 1, where=is_held, label=f"{part} rows", **band)
+    axes.fill_between(time, 0, is_held, step="mid", label=f"{part} rows", **band)
     axes.margins(x=0.01)
     if rows.are_dates.iloc[0]:
         locator = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]

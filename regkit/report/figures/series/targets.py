@@ -44,6 +44,8 @@ def error_by_target(view: View) -> Plot | None:
         axes.set_xticks(places[::every], style.shorten_all(targets, 30)[::every])
         style.labelled(axes, "target", "RMSE, in each target's units")
     style.error_axis(axes, list(errors.values()))
+    if not are_steps and axes.get_yscale() == "linear":
+        axes.set_ylim(0, 1.1 * np.nanmax(list(errors.values())) or 1)
     style.legend(figure, axes)
     return figure
 
