@@ -198,7 +198,9 @@ def test_the_residuals_title_says_what_was_built_in_and_agrees_with_the_check(ca
     said = titles(result)["residuals"].partition("no clear")[0]
     assert ("bend" in said) == ("bend" in expected)
     assert ("tail" in said) == (panels.finding["tails"] != "none")
-    assert ("fan out" in said or "in spread" in said) == ("uneven_noise" in set(result.checks.check))
+    assert ("fan out" in said or "in spread" in said) == (
+        "uneven_noise" in set(result.checks.check)
+    )
 
 
 def test_few_residuals_are_not_said_to_be_in_order():
@@ -248,7 +250,9 @@ def assert_three_splits(result, x, y):
     blocks = assert_folds(result, 1, x, y, "Each block of neighbouring rows validates once")
     for roles in (shuffled, blocks):
         assert ((roles == "validation").sum(axis=0) == (roles[0] != "test")).all()
-    for role in assert_folds(result, 2, x, y, "Each fold validates on rows after those that it fits"):
+    for role in assert_folds(
+        result, 2, x, y, "Each fold validates on rows after those that it fits"
+    ):
         assert max(np.flatnonzero(role == "training")) < min(np.flatnonzero(role == "validation"))
 
 
@@ -262,7 +266,9 @@ def test_cross_validation(seed):
     assert_three_splits(study("cross_validation", f"seed={seed}"), *houses(seed))
 
 
-@pytest.mark.parametrize(("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")])
+@pytest.mark.parametrize(
+    ("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")]
+)
 def test_cross_validation_on_files(data, file, target):
     result, frame = on_file("cross_validation", data, file, target)
     assert_three_splits(result, frame.drop(columns=target), frame[target])
@@ -270,7 +276,9 @@ def test_cross_validation_on_files(data, file, target):
 
 def test_folds_of_groups_and_of_single_rows():
     (x, y), shuffled = houses(0), ("cross_validation", "split=shuffle")
-    alone = assert_folds(study(*shuffled, "cv=loo"), 0, x, y, "Each training row validates once, alone")
+    alone = assert_folds(
+        study(*shuffled, "cv=loo"), 0, x, y, "Each training row validates once, alone"
+    )
     assert ((alone == "validation").sum(axis=1) == 1).all()
     result, rule = study(*shuffled, "groups=bedrooms", "cv=3"), "Each fold validates on groups"
     for role in assert_folds(result, 0, x[["area", "age"]], y, f"{rule} that it does not fit"):
@@ -295,7 +303,10 @@ def test_multi_output(seed):
         f" {readable(errors.iloc[4])}"
     )
     table = result.exhibit("forecast")
-    model, last = result.trials["test_rmse_temp+1"][0], rms(table.actual.diff()[table.model.notna()])
+    model, last = (
+        result.trials["test_rmse_temp+1"][0],
+        rms(table.actual.diff()[table.model.notna()]),
+    )
     title = titles(result)["forecast"]
     assert model < last
     assert title.startswith(f"One step ahead, the model (RMSE {readable(model)}) ")
@@ -305,7 +316,10 @@ def test_multi_output(seed):
 
 
 def test_multi_output_over_many_seeds():
-    trials = study("multi_output", SEEDS).trials
+    result = study("multi_output", SEEDS, "checks=false")
+    trials = result.trials
+    last = readable(trials["val_rmse_temp+5"].median())
+    assert titles(result)["error_by_target"].endswith(f" to {last}")
     assert trials.filter(like="val_rmse_temp+").median().is_monotonic_increasing
     assert trials.filter(like="val_rmse_temp+").shape[1] == 5
 
@@ -390,13 +404,18 @@ def test_comparison():
     result = study("comparison", "seed=range(0,5)")
     table = regkit.compare(result)
     assert table.groupby("dataset").size().tolist() == [5] * 4
-    assert table[table["rank"] == 1].method.nunique() > 1
-    ranks = table.groupby("method")["rank"].mean()
-    (title,) = titles(result).values()
-    assert all(method == ranks.idxmin() for method in ranks.index if title.startswith(method))
+    scores = result.methods.merge(result.trials[["trial", "dataset", "seed"]])
+    errors = scores.pivot_table("test_rmse", "method", "dataset")
+    best = errors.rank().mean(axis=1).idxmin()
+    assert titles(result) == {"methods": f"{best} has the best mean rank over 4 data sets"}
+    # The winner depends on the split, and over the study's own three seeds on the data set too.
+    assert scores.pivot_table("test_rmse", "method", ["dataset", "seed"]).idxmin().nunique() > 2
+    assert scores[scores.seed < 3].pivot_table("test_rmse", "method", "dataset").idxmin().nunique() > 1
 
 
-@pytest.mark.parametrize(("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")])
+@pytest.mark.parametrize(
+    ("file", "target"), [("food_truck", "profit"), ("prostate", "lpsa")]
+)
 def test_comparison_on_files(data, file, target):
     result, _ = on_file("comparison", data, file, target, "seed=0,1")
     errors, title = result.methods.groupby("method").test_rmse.mean(), titles(result)["methods"]
@@ -420,6 +439,8 @@ def test_auto_on_files(data, file, target):
     found = titles(result)
     assert {"effects", "residuals", "fit"} <= found.keys()
     said = found["residuals"].partition("no clear")[0]
-    assert ("fan out" in said or "in spread" in said) == ("uneven_noise" in set(result.checks.check))
+    assert ("fan out" in said or "in spread" in said) == (
+        "uneven_noise" in set(result.checks.check)
+    )
     table = result.exhibit("residuals").query("panel == 'tails' and mark == 'point'")
     assert ("heavy tail" in said) == (stats.kurtosis(table.y) > 1)
