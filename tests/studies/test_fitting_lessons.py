@@ -10,6 +10,7 @@ from scipy import stats
 
 import regkit
 from regkit.analysis.exhibits.least_squares.residuals import bend_along, shape_of_tails
+from regkit.analysis.exhibits.series.forecast import p_value_of_tie
 from regkit.config.schema import Source
 from regkit.io.generators import generate
 from regkit.support.numbers import readable
@@ -360,6 +361,17 @@ def test_a_forecast_wins_ties_or_loses(series, settings, said):
     assert said in titles(on_rows({"y": y}, "forecast", *settings.split()))["forecast"]
 
 
+def test_equally_good_forecasts_seldom_win_though_their_errors_linger():
+    noise = np.random.default_rng(0).normal(size=(500, 2, 403))
+    errors = np.lib.stride_tricks.sliding_window_view(noise, 4, axis=2).sum(axis=3)
+    assert np.mean([p_value_of_tie(a, b) < 0.05 for a, b in errors**2]) < 0.08
+    assert np.mean([p_value_of_tie(a, 2.25 * b) < 0.05 for a, b in errors**2]) > 0.95
+
+
+def test_a_steady_lead_that_one_disaster_undoes_is_no_win():
+    assert p_value_of_tie(np.r_[np.ones(399), 1e6], np.full(400, 4.0)) == 1
+
+
 def test_steps_with_equal_errors_are_not_said_to_grow():
     y = np.random.default_rng(0).normal(size=600)
     result = on_rows({"y": y}, "error_by_target", "lags=2", "horizon=3")
@@ -410,12 +422,12 @@ def test_comparison():
     assert titles(result) == {"methods": f"{best} has the best mean rank over 4 data sets"}
     # The winner depends on the split, and over the study's own three seeds on the data set too.
     assert scores.pivot_table("test_rmse", "method", ["dataset", "seed"]).idxmin().nunique() > 2
-    assert scores[scores.seed < 3].pivot_table("test_rmse", "method", "dataset").idxmin().nunique() > 1
+    assert (
+        scores[scores.seed < 3].pivot_table("test_rmse", "method", "dataset").idxmin().nunique() > 1
+    )
 
 
-@pytest.mark.parametrize(
-    ("file", "target"), [("food_truck", "profit"), ("prostate", "lpsa")]
-)
+@pytest.mark.parametrize(("file", "target"), [("food_truck", "profit"), ("prostate", "lpsa")])
 def test_comparison_on_files(data, file, target):
     result, _ = on_file("comparison", data, file, target, "seed=0,1")
     errors, title = result.methods.groupby("method").test_rmse.mean(), titles(result)["methods"]

@@ -17,7 +17,7 @@ from regkit.data.splits import way_of
 from regkit.linalg.rows import Rows
 from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel
 from regkit.search.problem import Problem
-from regkit.support.arrays import Array
+from regkit.support.arrays import Array, or_one
 
 MOST_ROWS = 3_000  # the latest held-out ones; a picture has fewer pixels across
 ROUNDING = 1e-9  # of the target's size: forecasts that differ by less are the same
@@ -88,21 +88,30 @@ def _naive_forecasts(problem: Problem, fitted: Array, held: Array) -> dict[str, 
 
 
 def _scores(problem: Problem, held: Array, forecasts: dict[str, Array]) -> dict[str, float]:
-    """Each RMSE, and the p-value of each naive forecast being as good as the model.
-
-    This is Diebold and Mariano's test by batch means. Errors that are near in time are alike, so
-    the differences in squared error are summed over stretches of √rows, which are then paired.
-    """
+    """Each RMSE, and the p-value of each naive forecast being as good as the model."""
     data = problem.dataset.observations
     actual = data.y[held, 0]
     weights = np.ones(len(held)) if data.weights is None else data.weights[held]
     squares = {n: weights * (actual - own) ** 2 / weights.sum() for n, own in forecasts.items()}
     scores = {f"rmse_{name}": float(own.sum() ** 0.5) for name, own in squares.items()}
     order = np.argsort(series_of(problem)[held], kind="stable")
-    stretches = np.arange(len(held)) // isqrt(len(held))
     for name in list(forecasts)[1:]:
-        sums = np.bincount(stretches, (squares["model"] - squares[name])[order])
         is_same = abs(forecasts["model"] - forecasts[name]).max() <= ROUNDING * abs(actual).max()
-        can_differ = len(sums) > 1 and not is_same
-        scores[f"p_{name}"] = float(paired_test(sums[None], 0).p_value[0]) if can_differ else 1.0
+        pair = squares["model"][order], squares[name][order]
+        scores[f"p_{name}"] = 1.0 if is_same else p_value_of_tie(*pair)
     return scores
+
+
+def p_value_of_tie(first: Array, second: Array) -> float:
+    """A paired t-test of two forecasts' squared errors, which are in the order of time.
+
+    Errors that are near in time are alike, so each stretch of about √rows counts once, with its
+    sums a and b as (a − b)/(a + b). A plain difference would let one wild stretch hide a steady
+    lead. If the stretches favour one forecast and the totals the other, neither has won.
+    """
+    stretches = np.arange(len(first)) * isqrt(len(first)) // len(first)
+    a, b = np.bincount(stretches, first), np.bincount(stretches, second)
+    leads = (a - b) / or_one(a + b)
+    if len(leads) < 2 or leads.sum() * (a - b).sum() <= 0:
+        return 1.0
+    return float(paired_test(leads[None], overlap=0).p_value[0])

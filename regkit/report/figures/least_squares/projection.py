@@ -83,7 +83,7 @@ def _corners_of_span(columns: pd.DataFrame, others: list[Array]) -> Array:
     """The corners of a piece of the span that lies under every arrow."""
     points = np.array([np.zeros(3), *_directions(columns), *others])
     is_line = len(columns) and columns["columns"].iloc[0] == 1
-    margin = np.array([0.15, 0 if is_line else 0.25, 0])
+    margin = np.array([0.15, 0 if is_line else 0.18, 0])
     (left, near, _), (right, far, _) = points.min(axis=0) - margin, points.max(axis=0) + margin
     return np.array([[left, near, 0], [right, near, 0], [right, far, 0], [left, far, 0]])
 

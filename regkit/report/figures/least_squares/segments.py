@@ -9,7 +9,6 @@ import pandas as pd
 from regkit.report.figures import style
 from regkit.report.figures.lettering import width
 from regkit.report.figures.style import Plot
-from regkit.report.figures.ticks import shown, use_plain_numbers
 from regkit.report.figures.view import View, symbols
 from regkit.support.numbers import readable
 
@@ -76,8 +75,8 @@ def plane(view: View) -> Plot:
 
 def _label_in_space(axis: Any, label: str) -> None:
     """In three dimensions, matplotlib places a label without regard to the ticks' width."""
-    use_plain_numbers(axis)
-    widest = max(map(width, shown(axis)[1]), default=0)
+    axis.set_major_formatter(lambda value, _: readable(value, 6))
+    widest = max(map(width, axis.get_major_formatter().format_ticks(axis.get_majorticklocs())))
     axis.set_tick_params(pad=widest / 4)
     axis.set_label_text(label)
     axis.labelpad = 0.6 * widest
