@@ -12,6 +12,7 @@ from regkit.report.figures.view import View, symbols
 from regkit.support.numbers import readable
 
 CLOSE_UP = 40  # rows, in which the lines can be told apart
+SLIGHT = 0.02  # of an RMSE: a line fitted to a random walk trails the last value by less, steadily
 _NAIVE = {  # its name and its colour
     "last_value": ("last value", style.SERIES[2]),
     "last_training_value": ("last training value", style.SERIES[2]),
@@ -39,7 +40,7 @@ def forecast(view: View) -> Plot:
         symbols(view.summary.choice),
         f"errors on all {counted(int(facts.held_rows), f'{part} row')}"
         + ("" if part == "test" else " of the last fold"),
-        "a tie is a difference that chance could make" if "ties with" in comparison else "",
+        "a tie is slight or within chance" if "ties with" in comparison else "",
         f"step 1 of {horizon} is drawn" if horizon > 1 else "",
         f"only {target}" if len(view.summary.targets) > horizon else "",
         f"1 of their {facts.held_series:,} series is drawn" if facts.held_series > 1 else "",
@@ -60,7 +61,8 @@ def _comparison(facts: pd.Series) -> str:
     for name in (name for name in _NAIVE if name in facts):
         rmse = facts[f"rmse_{name}"]
         verb = "beats" if facts.rmse_model < rmse else "loses to"
-        verb = verb if facts[f"p_{name}"] < SIGNIFICANCE else "ties with"
+        if facts[f"p_{name}"] >= SIGNIFICANCE or abs(facts.rmse_model - rmse) < SLIGHT * rmse:
+            verb = "ties with"
         rivals.setdefault(verb, []).append(f"the {_NAIVE[name][0]} ({readable(rmse)})")
     clauses = (f"{verb} {' and '.join(names)}" for verb, names in rivals.items())
     return f"(RMSE {readable(facts.rmse_model)}) {' and '.join(clauses)}"
