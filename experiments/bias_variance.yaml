@@ -2,11 +2,13 @@
 defaults:
   - override /dataset: sine
 
-description: Over many draws, capacity lowers bias and raises variance, and λ does the opposite.
-figures: [bias_variance]
+description: How much of the error is bias and how much is variance, as degree and λ change?
+figures: [many_fits, bias_variance]
+default_figures: false
 
 dataset:
-  n: 25
+  n: 18
+  noise: 0.4
 test_size: 0
 
 hydra:

@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: waves
 
-description: The error peaks where terms equal rows, and then falls again. Ridge removes the peak.
+description: What happens to the error as the terms come to outnumber the rows?
 figures: [double_descent]
+default_figures: false
 
 dataset:
   n: 70

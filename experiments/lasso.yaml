@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: linear
 
-description: Only 3 of 12 features matter. The lasso sets most other weights to 0, and ridge none.
-figures: [paths, penalty_balls]
+description: Which terms do ridge, the lasso and the elastic net keep?
+figures: [paths, penalty_balls, error_by_lam]
+default_figures: false
 
 dataset:
   n: 60

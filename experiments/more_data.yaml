@@ -2,14 +2,17 @@
 defaults:
   - override /dataset: sine
 
-description: Degree 9 overfits 15 points and fits 100. More rows cure overfitting, but not underfitting.
-figures: [fits, learning_curves]
+description: What do more rows cure, and can a penalty stand in for them?
+figures: [fits_by_rows, learning_curves, penalty_or_rows]
+default_figures: false
 
+dataset:
+  n: 200
 test_size: 0
+max_terms: 300
 
 hydra:
   mode: MULTIRUN
   sweeper:
     params:
-      dataset.n: 15,100
       degree: 1,3,9

@@ -2,8 +2,9 @@
 defaults:
   - override /dataset: sine
 
-description: Low degrees underfit a few noisy points, about 3 fits, and 9 overfits with huge weights.
-figures: [fits, weights]
+description: Which degree of polynomial follows the signal, and not the noise?
+figures: [fits, error_by_degree, weights]
+default_figures: false
 
 dataset:
   n: 15

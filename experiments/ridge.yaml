@@ -2,11 +2,14 @@
 defaults:
   - override /dataset: sine
 
-description: A penalty tames degree 9. Validation selects λ, the model is refitted, and the test set scores it.
-figures: [fits, paths]
+description: Can a penalty on the weights tame a polynomial of high degree?
+figures: [fits, error_by_lam, paths]
+default_figures: false
 
 dataset:
-  n: 20
+  n: 15
+  noise: 0.2
+cv: loo
 degree: 9
 max_terms: 300
 

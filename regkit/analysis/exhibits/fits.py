@@ -1,5 +1,6 @@
 """The data beside the fitted functions, for the first target."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -13,11 +14,12 @@ from regkit.io.generators import has_known_truth, noiseless
 from regkit.linalg.rows import Block
 from regkit.models.base import FittedModel
 from regkit.search.problem import Problem
-from regkit.support.arrays import Array, evenly_spread
+from regkit.support.arrays import Array
 
 MOST_POINTS = 1_500  # of the training rows, and again of the test rows
-MOST_CURVES = 10
+MOST_FITS = 6  # more panels than this are too small for a slide
 CURVE_POINTS = 200
+EXACT_DECIMALS = 12  # of 1 − R²: beyond them, exact fits differ by rounding alone
 TRUTH = -1  # in place of a trial's number
 
 
@@ -27,16 +29,32 @@ def plan_points(result: ProblemResult) -> list[Analysis]:
 
 
 def plan_curves(result: ProblemResult) -> list[Analysis]:
-    """Of a problem with one feature: the selected trial and a spread of those most like it."""
-    if len(result.problem.shape.kinds) > 1 or not (indices := _spread_of_trials(result)):
+    """Of a problem with one feature: the selected trial and a few to set beside it."""
+    if len(result.problem.shape.kinds) > 1 or not (indices := _telling_trials(result)):
         return []
     known = {index: result.restore(index) for index in indices}
     unfitted = [index for index in indices if known[index] is None]
     jobs = [result.analysis(partial(_curves, known=known, first=result.first), unfitted)]
     if has_known_truth(result.problem.case.source, result.problem.dataset.recipe):
         # A worker may not know a plugin's generator.
-        jobs.append(replace(result.analysis(_truth, []), here=True))
+        jobs.append(replace(result.analysis(true_curve, []), here=True))
     return jobs
+
+
+def plan_predictions(result: ProblemResult) -> list[Analysis]:
+    """Of a problem with several features, in place of curves: the same trials' `points`."""
+    jobs = []
+    for index in _telling_trials(result) if len(result.problem.shape.kinds) > 1 else []:
+        known = result.restore(index)
+        job = partial(_predictions, index=index, known=known, first=result.first)
+        jobs.append(result.analysis(job, [index], fits=0 if known else 1))
+    return jobs
+
+
+def _predictions(
+    problem: Problem, index: int, known: FittedModel | None, first: int
+) -> dict[str, Any]:
+    return {"trial": first + index} | _points(problem, known or refit(problem, index))
 
 
 def _points(problem: Problem, fitted: FittedModel | None) -> dict[str, Any]:
@@ -61,7 +79,7 @@ def _curves(problem: Problem, known: dict[int, FittedModel | None], first: int) 
     return {"trial": np.repeat(list(lines), CURVE_POINTS), "x": np.hstack(xs), "y": np.hstack(ys)}
 
 
-def _truth(problem: Problem) -> dict[str, Any]:
+def true_curve(problem: Problem) -> dict[str, Any]:
     x, y = noiseless(problem.case.source, problem.dataset.recipe, CURVE_POINTS, seed=0)
     order = np.argsort(x[:, 0])
     return {"trial": TRUTH, "x": x[order, 0], "y": y[order, 0]}
@@ -71,24 +89,41 @@ def _samples(problem: Problem) -> list[Block]:
     return [rows.sample(MOST_POINTS) for rows in training_and_test_rows(problem) if len(rows)]
 
 
-def _spread_of_trials(result: ProblemResult) -> list[int]:
-    """From each family, evenly picked trials, with its best. Where degrees vary, one for each."""
-    trials, scores, selected = result.problem.trials, result.scores, result.selected
+def _telling_trials(result: ProblemResult) -> list[int]:
+    """The few that show most: each family's best, then its stiffest and its most flexible."""
+    trials, scores = result.problem.trials, result.scores
     usable: list[int] = np.flatnonzero(scores.is_usable).tolist()
-    if len(usable) <= MOST_CURVES:
+    if len(usable) <= MOST_FITS:
         return usable
     errors = scores.relative(scores.val if result.problem.n_folds else scores.train)
-    degrees = {index: trials[index].parameters.get("degree") for index in usable}
-    degrees_vary = len(set(degrees.values()) - {None}) > 1
-    by_family: dict[str, dict[Any, int]] = {}
-    for index in sorted(usable, key=lambda index: -errors[index]):
-        key = degrees[index] if degrees_vary and degrees[index] is not None else index
-        by_family.setdefault(trials[index].family, {})[key] = index  # a degree's best comes last
-    chosen = set() if selected is None else {selected}
-    for best in by_family.values():
-        indices = sorted(best.values())
-        picks = evenly_spread(len(indices), max(MOST_CURVES // len(by_family), 1))
-        top = indices.index(selected if selected in indices else min(indices, key=errors.item))
-        picks[np.argmin(abs(picks - top))] = top
-        chosen |= {indices[pick] for pick in picks}
-    return sorted(chosen)
+    families: dict[str, list[int]] = {}
+    for index in from_stiff_to_flexible(result, usable):
+        families.setdefault(trials[index].family, []).append(index)
+    rankings = []
+    for name in dict.fromkeys(trials[index].family for index in usable):
+        own = families[name]
+        best = result.selected if result.selected in own else min(own, key=errors.item)
+        rankings.append(landmarks(own, best))
+    if len(rankings) == 1:
+        return rankings[0]
+    selected = [] if result.selected is None else [result.selected]
+    bests = sorted((ranking[0] for ranking in rankings), key=errors.item)
+    ends = [index for ranking in rankings for index in ranking[1:3]]
+    return list(dict.fromkeys([*selected, *bests, *ends]))[:MOST_FITS]
+
+
+def from_stiff_to_flexible(result: ProblemResult, indices: Sequence[int]) -> list[int]:
+    """By training error, which every model has, as not all have degrees of freedom."""
+    errors = result.scores.relative(result.scores.train).round(EXACT_DECIMALS)
+    dof = np.nan_to_num(result.scores.dof)
+    return sorted(indices, key=lambda index: (-errors[index], dof[index]))
+
+
+def landmarks(ordered: Sequence[int], best: int) -> list[int]:
+    """Up to four of these trials: the best, the last, the first, and one between.
+
+    That one is from the stiff side if there is room, as the fits just past the best look like it.
+    """
+    place, last = ordered.index(best), len(ordered) - 1
+    places = place, last, 0, place // 2, (place + last) // 2, (place + 3 * last) // 4
+    return [ordered[each] for each in dict.fromkeys(places)][:4]

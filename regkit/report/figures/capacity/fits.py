@@ -1,57 +1,212 @@
-"""Several trials' fitted functions, side by side."""
+"""Fitted functions side by side: of several trials, or on more and more rows."""
 
+import textwrap
 from collections.abc import Sequence
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
+from regkit.report.figures.capacity.words import first_target, joined
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
+from regkit.support.numbers import readable
 
-MOST_PANELS = 12
+MOST_PANELS = 12  # over all the problems
+MOST_NAMED = 2  # in a title, for each fault; more are counted
+PANEL_LETTERS = 36  # in a line of the title over a panel
+# A fit looks wrong if it is this many times as far from the truth as the nearest fit is...
+FAR = 1.5
+# ...and this far, in standard deviations of the truth. Any nearer, the two lines run together.
+VISIBLE = 0.15
+STIFF, BENT = "too stiff", "bent to the noise"
+VERDICT_WORDS = {"no_signal": "no better than the mean"}
 
 
-def fits(views: Sequence[View]) -> Plot:
-    shown = [(v, t) for v in views for t in v.exhibit("curves").trial.unique() if t != TRUTH]
-    shown, first = shown[:MOST_PANELS], views[0]
-    verdicts = [view.verdict(trial) for view, trial in shown]
-    counts = {
-        "underfit": "too stiff",
-        "good": "good",
-        "overfit": "bent to the noise",
-        "no_signal": "no better than the mean",
-    }
-    tally = [f"{verdicts.count(v)} {words}" for v, words in counts.items() if v in verdicts]
-    finding = f"Of {len(shown)} fits: {', '.join(tally)}" if tally else "The fits, side by side"
-    if len(views) == 1 and tally:
-        finding = f"{symbols(first.summary.choice)} is selected. {finding}"
-    columns = {4: 2, 7: 4, 8: 4, 9: 5, 10: 5, 11: 4, 12: 4}.get(len(shown), 3)
-    figure, grid = style.panels(len(shown), finding, columns=columns, height=2.4, sharey=True)
-    for axes, (view, trial), verdict in zip(grid, shown, verdicts, strict=True):
-        _over_data(axes, view, view.exhibit("curves"), trial)
-        axes.locator_params("x", nbins=3)
-        chosen = trial == view.summary.selected and len(view.own) > 1
-        name = ", ".join(filter(None, [view.summary.family, view.label(trial)]))
-        remark = f"{verdict}, selected" if chosen else verdict
-        axes.set_title(
-            f"{style.short(name, 130 // columns)}\n{remark}", weight="bold" if chosen else None
-        )
-    for axes in grid[-columns:]:
-        axes.set_xlabel(style.short(first.summary.features[0], 24))
-    for axes in grid[::columns]:
-        axes.set_ylabel(style.short(first.target, 24))
-    style.legend(figure, grid[0])
+class Panel(NamedTuple):
+    view: View
+    trial: int
+    name: str
+    judgement: str
+    measure: str
+
+    @property
+    def is_selected(self) -> bool:
+        return self.trial == self.view.summary.selected and len(self.view.own) > 1
+
+
+def fits(views: Sequence[View]) -> Plot | None:
+    if not (every := [panel for view in views for panel in _panels(view)]):
+        return None
+    shown, first = every[:MOST_PANELS], views[0]
+    count = sum(len(view.own) for view in views)
+    details = [
+        first.summary.label if len(views) == 1 else "",
+        f"{len(shown)} of the {count:,} trials" if len(shown) < count else "",
+        "distances from the truth are RMSEs" if any(len(_truth(v)) for v in views) else "",
+        first_target(first),
+    ]
+    figure, grid = _grid(len(shown), _finding(shown, len(views)), details)
+    for axes, panel in zip(grid, shown, strict=True):
+        view, table = panel.view, _fits_table(panel.view)
+        own = table[table.trial == panel.trial]
+        if "y" in own:
+            points = view.exhibit("points")
+            style.scatter(axes, points, points.x, points.actual)
+            _curve(axes, view, own, _truth(view), points.actual)
+        else:
+            style.scatter(axes, own, own.actual, own.predicted)
+            _diagonal(axes, view, own.actual, own.predicted)
+        remarks = ", ".join(filter(None, [panel.judgement, "selected" * panel.is_selected]))
+        heading = ": ".join(filter(None, [panel.name, remarks]))
+        _title(axes, heading, panel.measure, bold=panel.is_selected)
+    _legend(figure, grid)
     return figure
 
 
-def _over_data(axes: Axes, view: View, curves: pd.DataFrame, trial: int) -> None:
-    points, truth = view.exhibit("points"), curves[curves.trial == TRUTH]
-    style.scatter(axes, points, points.x, points.actual)
+def fits_by_rows(view: View) -> Plot:
+    table = view.exhibit("fits_by_rows")
+    truth, table = table[table.trial == TRUTH], table[table.trial != TRUTH]
+    cells = list(table.groupby(["trial", "rows"], sort=False))
+    errors = table.groupby(["trial", "rows"], sort=False).val_rmse.first()
+    changes = [
+        f"from {readable(own.iloc[0], 2)} to {readable(own.iloc[-1], 2)} for {view.label(trial)}"
+        for trial, own in errors.groupby("trial", sort=False)
+    ]
+    finding = (
+        f"From {table.rows.min():,.0f} rows to {table.rows.max():,.0f}, the validation RMSE goes"
+        f" {joined(changes)}"
+    )
+    which = "the least and the most flexible trial" if len(view.own) > 2 else ""
+    details = [view.summary.label, which, "subsets of one fold's rows", first_target(view)]
+    figure, grid = _grid(len(cells), finding, details, columns=table.rows.nunique())
+    for axes, (_, cell) in zip(grid, cells, strict=True):
+        fitted, held, line = (cell[cell.part == part] for part in ("fitted", "held", "curve"))
+        x, y = ("x", "actual") if len(line) else ("actual", "y")
+        axes.plot(held[x], held[y], "s", color=style.VAL, ms=3, alpha=0.5, label="validation rows")
+        style.scatter(axes, fitted.assign(is_test=False), fitted[x], fitted[y])
+        if len(line):
+            _curve(axes, view, line, truth, table.actual.dropna())
+        else:
+            _diagonal(axes, view, table.actual, cell.y)
+        heading = f"{view.label(cell.trial.iloc[0])}, {cell.rows.iloc[0]:,.0f} rows"
+        _title(axes, heading, f"validation RMSE {readable(cell.val_rmse.iloc[0], 2)}")
+    _legend(figure, grid)
+    return figure
+
+
+def _fits_table(view: View) -> pd.DataFrame:
+    """Curves if there is one feature, and otherwise predictions."""
+    tables = (view.result.exhibit(name, view.summary.number) for name in ("curves", "predictions"))
+    return next((table for table in tables if table is not None), pd.DataFrame({"trial": []}))
+
+
+def _truth(view: View) -> pd.DataFrame:
+    table = _fits_table(view)
+    return table[table.trial == TRUTH]
+
+
+def _panels(view: View) -> list[Panel]:
+    """Each solver's fits, from stiff to flexible."""
+    trials = view.own[view.own.trial.isin(_fits_table(view).trial)]
+    if not len(trials):
+        return []
+    trials = trials.assign(turn=pd.factorize(trials.solver)[0])
+    trials = trials.sort_values(["turn", "train_rmse"], ascending=[True, False])
+    judge = _against_truth if len(_truth(view)) else _by_validation
+    return [
+        Panel(view, trial, ", ".join(filter(None, [view.summary.family, view.label(trial)])), *said)
+        for trial, said in judge(view, trials).items()
+    ]
+
+
+def _by_validation(view: View, trials: pd.DataFrame) -> dict[int, tuple[str, str]]:
+    """Each trial's verdict, and its errors."""
+    found = {}
+    for trial in trials.trial:
+        row, verdict = trials.loc[trial], view.verdict(trial)
+        errors = f"training RMSE {readable(row.train_rmse)}"
+        if view.summary.folds:
+            errors = f"validation RMSE {readable(row.val_rmse)}"
+        found[trial] = VERDICT_WORDS.get(verdict, verdict), errors
+    return found
+
+
+def _against_truth(view: View, trials: pd.DataFrame) -> dict[int, tuple[str, str]]:
+    """Each trial's fault, if the eye can see one, and its distance from the truth.
+
+    A verdict speaks of the folds' fits, which may swing wildly where the drawn fit does not. So
+    the drawn curve is judged. If it is far from the truth and yet nearer to the training rows than
+    the truth is, it has followed their noise. If it is farther from them, it could not bend enough.
+    """
+    curves, truth, points = _fits_table(view), _truth(view), view.exhibit("points")
+    rows = points[~points.is_test]
+
+    def distance(line: pd.DataFrame, x: pd.Series, y: pd.Series) -> float:
+        return float(np.sqrt(np.mean((np.interp(x, line.x, line.y) - y) ** 2)))
+
+    lines = {trial: curves[curves.trial == trial] for trial in trials.trial}
+    distances = {trial: distance(truth, line.x, line.y) for trial, line in lines.items()}
+    limit = max(FAR * min(distances.values()), VISIBLE * truth.y.std())
+    noise, found = distance(truth, rows.x, rows.actual), {}
+    for trial, far in distances.items():
+        fault = BENT if trials.train_rmse[trial] < noise else STIFF
+        found[trial] = fault if far > limit else "", f"{readable(far, 2)} from the truth"
+    return found
+
+
+def _finding(panels: Sequence[Panel], problems: int) -> str:
+    clauses = []
+    faults = {STIFF: f"is {STIFF}", "underfit": "underfits", BENT: f"is {BENT}"}
+    for fault, verb in (faults | {"overfit": "overfits"}).items():
+        names = [panel.name for panel in panels if panel.judgement == fault]
+        plural = verb.replace("is ", "are ") if verb.startswith("is ") else fault
+        if len(names) > MOST_NAMED or (names and problems > 1):
+            clauses.append(f"{len(names)} of these fits {plural if len(names) > 1 else verb}")
+        elif names:
+            clauses.append(f"{joined(names)} {plural if len(names) > 1 else verb}")
+    if problems == 1:
+        clauses += [f"validation selects {panel.name}" for panel in panels if panel.is_selected]
+    return "; ".join(clauses) or "The fits, side by side"
+
+
+def _grid(
+    count: int, finding: str, details: Sequence[str], columns: int | None = None
+) -> tuple[Plot, list[Axes]]:
+    columns = columns or (2 if count == 4 else 3)
+    return style.panels(count, finding, *details, columns=columns, height=2.9)
+
+
+def _title(axes: Axes, heading: str, measure: str, bold: bool = False) -> None:
+    lines = [*textwrap.wrap(heading, PANEL_LETTERS), measure]
+    axes.set_title("\n".join(lines), weight="bold" if bold else None)
+
+
+def _curve(axes: Axes, view: View, line: pd.DataFrame, truth: pd.DataFrame, y: pd.Series) -> None:
+    """The axis keeps to the rows' `y`, so that a wild fit leaves it."""
     if len(truth):
-        axes.plot(truth.x, truth.y, "--", color=style.TRUTH, lw=1.3, label="truth")
-    line = curves[curves.trial == trial]
-    axes.plot(line.x, line.y, color=style.INK, lw=1.7, label="fit")
-    low, high = points.actual.min(), points.actual.max()
-    margin = (high - low or 1) * (0.3 if len(points) < 150 else 0.08)
-    axes.set_ylim(low - margin, high + margin)
+        axes.plot(truth.x, truth.y, "--", color=style.TRUTH, lw=1.8, label="truth")
+    axes.plot(line.x, line.y, color=style.INK, lw=2.2, label="fit")
+    margin = (y.max() - y.min() or 1) * (0.3 if len(y) < 150 else 0.08)
+    axes.set_ylim(y.min() - margin, y.max() + margin)
+    style.labelled(axes, view.summary.features[0], view.target)
+
+
+def _diagonal(axes: Axes, view: View, actual: pd.Series, predicted: pd.Series) -> None:
+    """For predicted against actual. Wild predictions are marked on the edge that they pass."""
+    ends = actual.min(), actual.max()
+    axes.plot(ends, ends, color=style.INK, lw=1.2, label="perfect")
+    margin = (ends[1] - ends[0] or 1) * 0.3
+    low, high = ends[0] - margin, ends[1] + margin
+    axes.set_ylim(low, high)
+    if len(wild := predicted[~predicted.between(low, high)]):
+        look = {"color": style.INK, "clip_on": False, "label": "off the scale"}
+        axes.plot(actual[wild.index], wild.clip(low, high), "x", **look)
+    style.labelled(axes, f"actual {view.target}", f"predicted {view.target}")
+
+
+def _legend(figure: Plot, grid: Sequence[Axes]) -> None:
+    fullest = max(grid, key=lambda axes: len(axes.get_legend_handles_labels()[1]))
+    style.legend(figure, fullest)

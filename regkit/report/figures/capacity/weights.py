@@ -1,16 +1,23 @@
 """What degree, penalties and the loss do to the weights."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
-from regkit.config.values import format_value
+from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View
+from regkit.report.figures.view import Row, View, symbols
+from regkit.report.figures.capacity.words import first_target, joined
+from regkit.results.summary import describe
+from regkit.support.numbers import readable
 
-NAMED_PATHS = 7
+NAMED_PATHS = 5
 MOST_PATHS = 150
+EXPLODING = 4  # times the largest weight at the best λ
 
 
 def weights(view: View) -> Plot | None:
@@ -22,7 +29,7 @@ def weights(view: View) -> Plot | None:
     norms = line.weight_norm
     finding = (
         f"From degree {line.degree.iloc[0]:g} to {line.degree.iloc[-1]:g} the weights' norm goes"
-        f" from {style.number(norms.iloc[0])} to {style.number(norms.iloc[-1])}"
+        f" from {readable(norms.iloc[0])} to {readable(norms.iloc[-1])}"
     )
     figure, axes = style.single(finding, view.summary.label)
     each = _weights_of(view, line).query("weight != 0")
@@ -42,43 +49,102 @@ def weights(view: View) -> Plot | None:
     return figure
 
 
+class Path(NamedTuple):
+    """One penalty's trials along λ, their weights (trials, terms), and the best of them."""
+
+    trials: pd.DataFrame
+    weights: pd.DataFrame
+    best: Row
+
+    @property
+    def penalty(self) -> str:
+        return str(self.best.penalty).replace("_", " ")
+
+    def kept(self, trial: int) -> int:
+        return int(np.count_nonzero(self.weights.loc[trial]))
+
+
 def paths(view: View) -> Plot | None:
-    groups = view.trials.dropna(subset=["lam", "weight_norm"]).groupby("penalty", sort=False)
-    bests = [
-        best for _, group in groups if (best := view.best(group.query("degree > 0"))) is not None
-    ]
-    lines = [view.around(best, "lam").dropna(subset="weight_norm") for best in bests]
-    if not lines:
+    view = View(view.result, view.family[:1])  # the weights are one seed's, so the errors are too
+    controls = view.result.exhibit("controls", view.summary.number)
+    spared = [] if controls is None else list(controls.term)
+    if not (found := list(_paths(view, spared))):
         return None
-    tables = [_weights_of(view, line).pivot_table("weight", "trial", "term") for line in lines]
-    tables = [table.reindex(line.index) for table, line in zip(tables, lines, strict=True)]
-    chosen = [table.loc[best.trial] for table, best in zip(tables, bests, strict=True)]
-    kept = [
-        f"{best.penalty.replace('_', ' ')} keeps {np.count_nonzero(w)} of {len(w)}"
-        for best, w in zip(bests, chosen, strict=True)
+    most = max(path.weights.shape[1] for path in found)
+    details = [
+        view.summary.label,
+        first_target(view),
+        f"not drawn or counted: {counted(len(spared), 'unpenalized term')}" if spared else "",
+        f"the {MOST_PATHS} largest of {most:,} terms" if most > MOST_PATHS else "",
     ]
-    finding = f"Weights shrink as λ grows; at its best λ, {', '.join(kept)}"
-    figure, grid = style.panels(len(lines), finding, view.summary.label, height=3.7, sharey=True)
-    named = list(pd.concat(chosen, axis=1).abs().max(axis=1).nlargest(NAMED_PATHS).index)
-    for axes, best, line, table in zip(grid, bests, lines, tables, strict=True):
-        x = style.setting_axis(axes, "lam", line.lam)
-        rest = table.drop(columns=named, errors="ignore")
-        if len(others := rest.abs().max().nlargest(MOST_PATHS).index):
-            axes.plot(x, rest[others], color="#BBBBBB", lw=0.8)
-        for term, colour in zip(named, style.SERIES, strict=False):
-            path = table.get(term, np.full(len(x), np.nan))
-            axes.plot(x, path, color=colour, label=f" {style.short(term, 16)}")
-        axes.axvline(x[line.index.get_loc(best.trial)], color=style.CHOSEN, ls=":", label="best λ")
-        axes.set_title(f"{best.penalty}, degree {format_value(best.degree)}")
-    # On a linear axis, weights that explode at tiny λ would flatten all the rest.
-    reach = 4 * max(float(abs(w).max()) for w in chosen)
-    if reach and max(float(table.abs().max().max()) for table in tables) > reach:
-        grid[0].set_yscale("symlog", linthresh=10 ** np.ceil(np.log10(reach / 4)), linscale=2)
-        grid[0].yaxis.set_major_formatter(style.number)
-        grid[0].yaxis.set_ticks([], minor=True)
-    grid[0].set_ylabel("weight of the scaled term")
-    style.legend(figure, grid[0], columns=4 if len(grid) < 3 else 8)
+    figure, grid = style.panels(len(found), _what_is_kept(view, found), *details, height=3.8)
+    at_best = pd.concat([path.weights.loc[path.best.trial] for path in found], axis=1).abs()
+    colours = dict(zip(at_best.max(axis=1).nlargest(NAMED_PATHS).index, style.SERIES, strict=False))
+    for axes, path in zip(grid, found, strict=True):
+        _draw_path(axes, view, path, colours)
+        _weight_axis(axes, pd.concat(path.weights for path in found), at_best.max().max())
+    style.legend(figure, max(grid, key=lambda axes: len(axes.get_legend_handles_labels()[1])))
     return figure
+
+
+def _paths(view: View, spared: list[str]) -> Iterator[Path]:
+    """Every penalty is taken at its own lowest error, so that none is favoured."""
+    usable = view.trials.dropna(subset=["lam", "weight_norm", view.ranking])
+    for _, group in usable.groupby("penalty", sort=False):
+        if not len(group := group[group.degree > 0]):
+            continue
+        best = group.loc[group[view.ranking].idxmin()]
+        line = view.around(best, "lam").dropna(subset="weight_norm")
+        weights = _weights_of(view, line).pivot_table("weight", "trial", "term")
+        weights = weights.reindex(line.index).drop(columns=spared, errors="ignore")
+        if weights.shape[1]:
+            yield Path(line, weights, best)
+
+
+def _what_is_kept(view: View, found: list[Path]) -> str:
+    if not view.summary.folds:
+        return "The weights against λ"
+    kept = [f"{p.penalty} keeps {p.kept(p.best.trial)} of {p.weights.shape[1]:,}" for p in found]
+    kept[0] += " terms"
+    finding = f"At its lowest validation error, {joined(kept)}"
+    selected = view.summary.selected
+    for path in found:
+        if selected in path.trials.index and selected != path.best.trial:
+            finding += f"; the simpler {path.penalty} that is selected keeps {path.kept(selected)}"
+    return finding
+
+
+def _draw_path(axes: Axes, view: View, path: Path, colours: dict[str, str]) -> None:
+    x = pd.Series(style.setting_axis(axes, "lam", path.trials.lam), path.trials.index)
+    for term, colour in colours.items():
+        weights = path.weights.get(term, np.nan * x)
+        # matplotlib would hide a label that began with an underscore.
+        axes.plot(x, weights, color=colour, label=f" {style.short(term, 20)}")
+    rest = path.weights.drop(columns=list(colours), errors="ignore")
+    if len(others := rest.abs().max().nlargest(MOST_PATHS - len(colours)).index):
+        axes.plot(x, rest[others], color="#BBBBBB", lw=0.8, zorder=1)[0].set_label("other terms")
+    if view.summary.folds:
+        axes.axvline(x[path.best.trial], color=style.CHOSEN, ls=":", label="lowest error")
+    if view.summary.selected in x.index and view.summary.selected != path.best.trial:
+        axes.axvline(x[view.summary.selected], color=style.CHOSEN, lw=1.2, label="selected")
+    held = describe(view.held(path.best, "lam", "penalty", "solver", "l1_ratio"))
+    axes.set_title(style.short(", ".join(filter(None, [path.penalty, symbols(held)]))))
+    axes.set_ylabel("weight of the scaled term")
+
+
+def _weight_axis(axes: Axes, weights: pd.DataFrame, largest_at_best: float) -> None:
+    """On a linear axis, weights that explode at tiny λ would flatten all the rest."""
+    low, high = min(weights.min().min(), 0), max(weights.max().max(), 0)
+    if 0 < EXPLODING * largest_at_best < max(-low, high):
+        linear = np.ceil(np.log10(largest_at_best))
+        axes.set_yscale("symlog", linthresh=10**linear, linscale=2)
+        powers = np.arange(linear, np.log10(max(-low, high)))
+        ticks = 10 ** powers[:: len(powers) // 4 + 1]
+        axes.set_yticks([*-ticks, 0, *ticks], [readable(tick) for tick in (*-ticks, 0, *ticks)])
+        axes.set_yticks([], minor=True)
+        axes.set_ylim(1.5 * low, 1.5 * high)
+    elif high > low:
+        axes.set_ylim(low - (high - low) / 20, high + (high - low) / 20)
 
 
 def penalty_balls(view: View) -> Plot | None:
@@ -86,6 +152,8 @@ def penalty_balls(view: View) -> Plot | None:
     bowl = Bowl.of(pair)
     if not (size := float(abs(bowl.bottom).max())):
         return None
+    if "second" not in pair:
+        return _penalty_interval(view, bowl, pair["first"])
     angles = np.linspace(0, 2 * np.pi, 1441)
     circle = np.array([np.cos(angles), np.sin(angles)])
     balls = {"lasso: |w₁| + |w₂| ≤ t": circle / abs(circle).sum(axis=0), "ridge: ‖w‖ ≤ t": circle}
@@ -95,7 +163,7 @@ def penalty_balls(view: View) -> Plot | None:
         if corner := abs(touches[0]).min() < 1e-9 * radius:
             break
     finding = "The loss meets the L1 ball at a corner, where one weight is 0"
-    finding = finding if corner else "The loss meets the L1 ball nearer a corner than the L2 ball"
+    finding = finding if corner else "Where the loss meets the L1 ball and the L2 ball"
     figure, grid = style.panels(
         2, finding, "two terms fitted alone", view.summary.label, height=3.5
     )
@@ -104,6 +172,7 @@ def penalty_balls(view: View) -> Plot | None:
         x, y = np.meshgrid(*(np.linspace(c - reach, c + reach, 120) for c in centre))
         levels = bowl.least + (bowl(*touch) - bowl.least) * np.array([0.1, 0.4, 1.0])
         axes.contour(x, y, bowl(x, y), levels, colors=style.TRAIN, linewidths=[0.7, 0.7, 1.5])
+        axes.plot([], [], color=style.TRAIN, label="equal loss")
         axes.fill(*(radius * ball), color=style.SERIES[0], alpha=0.3, label="allowed weights")
         axes.plot(*bowl.bottom, "+", color=style.TRAIN, ms=10, label="least squares")
         axes.plot(*touch, "o", color=style.CHOSEN, ms=7, label="penalised answer")
@@ -111,6 +180,20 @@ def penalty_balls(view: View) -> Plot | None:
         axes.set(title=title)
         style.labelled(axes, f"w₁: {pair['first']}", f"w₂: {pair['second']}")
     style.legend(figure, grid[0])
+    return figure
+
+
+def _penalty_interval(view: View, bowl: Bowl, term: str) -> Plot:
+    best = bowl.bottom[0]
+    finding = "With one term, the L1 and the L2 ball are the same interval"
+    figure, axes = style.single(finding, view.summary.label)
+    w = np.linspace(-best, 2 * best, 200)
+    axes.plot(w, bowl(w, 0), color=style.TRAIN, label="loss")
+    axes.axvspan(-best / 2, best / 2, color=style.SERIES[0], alpha=0.3, label="allowed")
+    axes.plot(best, bowl.least, "+", color=style.TRAIN, ms=12, label="least squares")
+    axes.plot(best / 2, bowl(best / 2, 0), "o", color=style.CHOSEN, ms=7, label="penalised")
+    style.labelled(axes, f"weight of scaled {term}", "loss")
+    style.legend(figure, axes)
     return figure
 
 
