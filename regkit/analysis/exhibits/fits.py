@@ -10,7 +10,7 @@ import numpy as np
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.selected import predict_with, refit, training_and_test_rows
-from regkit.io.generators import has_known_truth, noiseless
+from regkit.io.generators import generate, has_known_truth, noiseless
 from regkit.linalg.rows import Block
 from regkit.models.base import FittedModel
 from regkit.search.problem import Problem
@@ -34,11 +34,26 @@ def plan_curves(result: ProblemResult) -> list[Analysis]:
         return []
     known = {index: result.restore(index) for index in indices}
     unfitted = [index for index in indices if known[index] is None]
-    jobs = [result.analysis(partial(_curves, known=known, first=result.first), unfitted)]
-    if has_known_truth(result.problem.case.source, result.problem.dataset.recipe):
-        # A worker may not know a plugin's generator.
-        jobs.append(replace(result.analysis(true_curve, []), here=True))
-    return jobs
+    job = partial(_curves, known=known, first=result.first)
+    return [result.analysis(job, unfitted), *plan_truth(result)]
+
+
+def plan_truth(result: ProblemResult) -> list[Analysis]:
+    if not truth_is_a_curve(result.problem):
+        return []
+    # A worker may not know a plugin's generator.
+    return [replace(result.analysis(_truth, []), here=True)]
+
+
+def truth_is_a_curve(problem: Problem) -> bool:
+    """Against one of several generated columns, or against x², it would be a zigzag."""
+    source, recipe = problem.case.source, problem.dataset.recipe
+    if len(problem.shape.kinds) > 1 or recipe.lags or not has_known_truth(source, recipe):
+        return False
+    table = generate(source, 0, CURVE_POINTS)
+    inputs = [own for name, own in table.columns.items() if name not in recipe.targets]
+    steps = np.diff(recipe.x(table)[np.argsort(inputs[0]), 0])
+    return len(inputs) == 1 and bool((steps >= 0).all() or (steps <= 0).all())
 
 
 def plan_predictions(result: ProblemResult) -> list[Analysis]:
@@ -79,7 +94,7 @@ def _curves(problem: Problem, known: dict[int, FittedModel | None], first: int) 
     return {"trial": np.repeat(list(lines), CURVE_POINTS), "x": np.hstack(xs), "y": np.hstack(ys)}
 
 
-def true_curve(problem: Problem) -> dict[str, Any]:
+def _truth(problem: Problem) -> dict[str, Any]:
     x, y = noiseless(problem.case.source, problem.dataset.recipe, CURVE_POINTS, seed=0)
     order = np.argsort(x[:, 0])
     return {"trial": TRUTH, "x": x[order, 0], "y": y[order, 0]}

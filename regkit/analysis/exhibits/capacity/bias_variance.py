@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regkit.analysis.exhibits.fits import from_stiff_to_flexible, landmarks
+from regkit.analysis.exhibits.fits import from_stiff_to_flexible, landmarks, truth_is_a_curve
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 from regkit.io.generators import generate, has_known_truth, noise_of, noiseless
@@ -69,10 +69,11 @@ def _many_fits(problem: Problem, usable: list[int], first: int) -> dict[str, Any
     shown = np.argsort(x[:, 0])[evenly_spread(POINTS, POINTS_SHOWN)]
     columns = {
         "trial": np.repeat(first + np.array(indices), len(shown)),
-        "x": np.tile(x[shown, 0], len(indices)),
         "truth": np.tile(truth[shown, 0], len(indices)),
         "mean": (truth + parts.mean_error)[shown][:, indices].T.ravel(),
     }
+    if truth_is_a_curve(problem):
+        columns["x"] = np.tile(x[shown, 0], len(indices))
     for draw, fits in enumerate(_refits(problem, indices, x[shown], DRAWS_SHOWN)):
         columns[f"fit_{draw}"] = fits[:, indices].T.ravel()
     return columns

@@ -1,7 +1,6 @@
 """Errors and fits against the number of fitted rows: each fold is refitted on its first rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -9,13 +8,12 @@ import numpy as np
 import pandas as pd
 
 from regkit.analysis.exhibits.capacity.penalty_grid import penalty_grid
-from regkit.analysis.exhibits.fits import CURVE_POINTS, MOST_POINTS, true_curve
+from regkit.analysis.exhibits.fits import CURVE_POINTS, MOST_POINTS, plan_truth
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
 from regkit.config.trial import Trial
 from regkit.data.splits import FoldSpans, size, with_few_folds
 from regkit.errors import RegkitError
-from regkit.io.generators import has_known_truth
 from regkit.linalg.rows import Spans
 from regkit.models.base import ModelFamily
 from regkit.models.folds import TrainingSet
@@ -56,11 +54,7 @@ def plan_fits(result: ProblemResult) -> list[Analysis]:
     for index in indices:
         job = partial(_fits, index=index, subsets=subsets, first=result.first)
         jobs.append(result.analysis(job, [index], len(sizes)))
-    if len(problem.shape.kinds) == 1 and has_known_truth(
-        problem.case.source, problem.dataset.recipe
-    ):
-        jobs.append(replace(result.analysis(true_curve, []), here=True))
-    return jobs
+    return [*jobs, *plan_truth(result)]
 
 
 def plan_with_ridge(result: ProblemResult) -> list[Analysis]:

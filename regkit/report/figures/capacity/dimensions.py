@@ -47,25 +47,27 @@ def double_descent(view: View) -> Plot | None:
 
 
 def _descents(weakest: pd.DataFrame, strongest: pd.DataFrame, rows: float) -> str:
-    subject, top = f"At λ = {readable(weakest.lam.iloc[0])} the error", weakest.val.argmax()
-    terms = f"{weakest.terms.iloc[top]:,.0f} terms"
-    if not _has_peak(weakest):
-        if top == len(weakest) - 1 > 0:
-            return f"{subject} is highest at the most terms, {terms.split()[0]}: no second descent"
-        return f"{subject} has no clear peak followed by a second descent"
-    finding = f"{subject} peaks at {terms}, fitted to {rows:,.0f} rows, and then falls again"
-    if not _has_peak(strongest) and PEAK * strongest.val.max() < weakest.val.max():
+    subject = f"At λ = {readable(weakest.lam.iloc[0])} the error"
+    if (peak := _peak(weakest)) is None:
+        if weakest.val.argmax() == len(weakest) - 1 > 0:
+            return f"{subject} is highest at the most terms: there is no second descent"
+        return f"{subject} has no clear peak with a second descent"
+    terms, height = weakest.terms.iloc[peak], weakest.val.iloc[peak]
+    finding = f"{subject} peaks at {terms:,.0f} terms, fitted to {rows:,.0f} rows, and falls again"
+    if _peak(strongest) is None and PEAK * strongest.val.max() < height:
         finding += f"; λ = {readable(strongest.lam.iloc[0])} removes the peak"
     return finding
 
 
-def _has_peak(line: pd.DataFrame) -> bool:
+def _peak(line: pd.DataFrame) -> int | None:
+    """The position of the highest error that has far lower ones on both sides."""
     errors = line.val.to_numpy()
-    return any(
-        errors[top] > PEAK * max(errors[:top].min(), errors[top + 1 :].min())
+    peaks = [
+        top
         for top in range(1, len(errors) - 1)
-        if errors[top] == errors[top:].max() and errors[top] >= errors[top - 1]
-    )
+        if errors[top] > PEAK * max(errors[:top].min(), errors[top + 1 :].min())
+    ]
+    return max(peaks, key=errors.item, default=None)
 
 
 def irrelevant_features(view: View) -> Plot:
@@ -74,7 +76,7 @@ def irrelevant_features(view: View) -> Plot:
         _toll_of_noise(table),
         view.summary.label,
         f"{table.rows.iloc[0]:,} rows fitted",
-        "k and λ are the best on the validation rows, at each point",
+        "validation picks k and λ at each point",
     )
     x = style.setting_axis(axes, "added", table.added)
     axes.plot(x, table.knn_rmse, "s-", color=style.VAL, label="k-NN")

@@ -1,6 +1,5 @@
 """Fitted functions side by side: of several trials, or on more and more rows."""
 
-import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,19 +8,25 @@ import pandas as pd
 
 from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import first_target, joined
+from regkit.report.figures.capacity.words import first_target, joined, name_of, sentence
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
 from regkit.support.numbers import readable
 
 MOST_PANELS = 12  # over all the problems
 MOST_NAMED = 2  # in a title, for each fault; more are counted
-PANEL_LETTERS = 36  # in a line of the title over a panel
 # A fit looks wrong if it is this many times as far from the truth as the nearest fit is...
 FAR = 1.5
 # ...and this far, in standard deviations of the truth. Any nearer, the two lines run together.
 VISIBLE = 0.15
+FAINTEST_NOISE = 0.01  # in the same unit; less is only the error of interpolating the truth
 STIFF, BENT = "too stiff", "bent to the noise"
+FAULTS = {
+    STIFF: (f"is {STIFF}", f"are {STIFF}"),
+    "underfit": ("underfits", "underfit"),
+    BENT: (f"is {BENT}", f"are {BENT}"),
+    "overfit": ("overfits", "overfit"),
+}
 VERDICT_WORDS = {"no_signal": "no better than the mean"}
 
 
@@ -42,10 +47,11 @@ def fits(views: Sequence[View]) -> Plot | None:
         return None
     shown, first = every[:MOST_PANELS], views[0]
     count = sum(len(view.own) for view in views)
+    knows_truth = any(len(_truth(view)) for view in views)
     details = [
         first.summary.label if len(views) == 1 else "",
         f"{len(shown)} of the {count:,} trials" if len(shown) < count else "",
-        "distances from the truth are RMSEs" if any(len(_truth(v)) for v in views) else "",
+        "under each name, the fit's RMSE to the training rows and to the truth" * knows_truth,
         first_target(first),
     ]
     figure, grid = _grid(len(shown), _finding(shown, len(views)), details)
@@ -72,7 +78,7 @@ def fits_by_rows(view: View) -> Plot:
     cells = list(table.groupby(["trial", "rows"], sort=False))
     errors = table.groupby(["trial", "rows"], sort=False).val_rmse.first()
     changes = [
-        f"from {readable(own.iloc[0], 2)} to {readable(own.iloc[-1], 2)} for {view.label(trial)}"
+        f"from {readable(own.iloc[0], 2)} to {readable(own.iloc[-1], 2)} for {name_of(view, trial)}"
         for trial, own in errors.groupby("trial", sort=False)
     ]
     finding = (
@@ -91,7 +97,7 @@ def fits_by_rows(view: View) -> Plot:
             _curve(axes, view, line, truth, table.actual.dropna())
         else:
             _diagonal(axes, view, table.actual, cell.y)
-        heading = f"{view.label(cell.trial.iloc[0])}, {cell.rows.iloc[0]:,.0f} rows"
+        heading = f"{name_of(view, cell.trial.iloc[0])}, {cell.rows.iloc[0]:,.0f} rows"
         _title(axes, heading, f"validation RMSE {readable(cell.val_rmse.iloc[0], 2)}")
     _legend(figure, grid)
     return figure
@@ -117,7 +123,9 @@ def _panels(view: View) -> list[Panel]:
     trials = trials.sort_values(["turn", "train_rmse"], ascending=[True, False])
     judge = _against_truth if len(_truth(view)) else _by_validation
     return [
-        Panel(view, trial, ", ".join(filter(None, [view.summary.family, view.label(trial)])), *said)
+        Panel(
+            view, trial, ", ".join(filter(None, [view.summary.family, name_of(view, trial)])), *said
+        )
         for trial, said in judge(view, trials).items()
     ]
 
@@ -152,36 +160,37 @@ def _against_truth(view: View, trials: pd.DataFrame) -> dict[int, tuple[str, str
     limit = max(FAR * min(distances.values()), VISIBLE * truth.y.std())
     noise, found = distance(truth, rows.x, rows.actual), {}
     for trial, far in distances.items():
-        fault = BENT if trials.train_rmse[trial] < noise else STIFF
-        found[trial] = fault if far > limit else "", f"{readable(far, 2)} from the truth"
+        train, fault = trials.train_rmse[trial], ""
+        if far > limit and train < noise and noise > FAINTEST_NOISE * truth.y.std():
+            fault = BENT
+        elif far > limit and train > max(noise, far / 2):  # not one that is wild between the rows
+            fault = STIFF
+        found[trial] = fault, f"{readable(train, 2)} to rows, {readable(far, 2)} to truth"
     return found
 
 
 def _finding(panels: Sequence[Panel], problems: int) -> str:
     clauses = []
-    faults = {STIFF: f"is {STIFF}", "underfit": "underfits", BENT: f"is {BENT}"}
-    for fault, verb in (faults | {"overfit": "overfits"}).items():
-        names = [panel.name for panel in panels if panel.judgement == fault]
-        plural = verb.replace("is ", "are ") if verb.startswith("is ") else fault
-        if len(names) > MOST_NAMED or (names and problems > 1):
-            clauses.append(f"{len(names)} of these fits {plural if len(names) > 1 else verb}")
-        elif names:
-            clauses.append(f"{joined(names)} {plural if len(names) > 1 else verb}")
+    for fault, (singular, plural) in FAULTS.items():
+        if not (names := [panel.name for panel in panels if panel.judgement == fault]):
+            continue
+        is_counted = len(names) > MOST_NAMED or problems > 1
+        subject = f"{len(names)} of these fits" if is_counted else joined(names)
+        clauses.append(f"{subject} {plural if len(names) > 1 else singular}")
     if problems == 1:
         clauses += [f"validation selects {panel.name}" for panel in panels if panel.is_selected]
-    return "; ".join(clauses) or "The fits, side by side"
+    return sentence("; ".join(clauses)) or "The fits, side by side"
 
 
 def _grid(
     count: int, finding: str, details: Sequence[str], columns: int | None = None
 ) -> tuple[Plot, list[Axes]]:
     columns = columns or (2 if count == 4 else 3)
-    return style.panels(count, finding, *details, columns=columns, height=2.9)
+    return style.panels(count, finding, *details, columns=columns, height=2.6)
 
 
 def _title(axes: Axes, heading: str, measure: str, bold: bool = False) -> None:
-    lines = [*textwrap.wrap(heading, PANEL_LETTERS), measure]
-    axes.set_title("\n".join(lines), weight="bold" if bold else None)
+    axes.set_title(f"{heading}\n{measure}", weight="bold" if bold else "normal")
 
 
 def _curve(axes: Axes, view: View, line: pd.DataFrame, truth: pd.DataFrame, y: pd.Series) -> None:
@@ -189,7 +198,7 @@ def _curve(axes: Axes, view: View, line: pd.DataFrame, truth: pd.DataFrame, y: p
     if len(truth):
         axes.plot(truth.x, truth.y, "--", color=style.TRUTH, lw=1.8, label="truth")
     axes.plot(line.x, line.y, color=style.INK, lw=2.2, label="fit")
-    margin = (y.max() - y.min() or 1) * (0.3 if len(y) < 150 else 0.08)
+    margin = (y.max() - y.min() or 1) * (0.3 if len(y) < 50 else 0.1)
     axes.set_ylim(y.min() - margin, y.max() + margin)
     style.labelled(axes, view.summary.features[0], view.target)
 

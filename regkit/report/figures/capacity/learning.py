@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import TIE, holds_from, rmse_name
+from regkit.report.figures.capacity.words import TIE, holds_from, name_of, rmse_name, sentence
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View, symbols
 from regkit.support.numbers import readable
@@ -53,14 +53,14 @@ def outlook(curve: pd.DataFrame) -> str:
 
 def learning_curves(view: View) -> Plot:
     table = view.exhibit("learning_curves")
-    curves = {view.label(trial): own for trial, own in table.groupby("trial", sort=False)}
+    curves = {name_of(view, trial): own for trial, own in table.groupby("trial", sort=False)}
     finding = _race(curves) if len(curves) > 1 else outlook(table)
     which = "the least and the most flexible trial" if len(view.own) > 2 else ""
     figure, grid = style.panels(len(curves), finding, view.summary.label, which, height=3.8)
     for axes, (label, curve) in zip(grid, curves.items(), strict=True):
         _error_axes(axes, view, table, ["train_rmse", "val_rmse"])
         _learning(axes, curve)
-        axes.set_title(style.short(label))
+        axes.set_title(label)
     style.legend(figure, grid[0])
     return figure
 
@@ -79,12 +79,12 @@ def _race(curves: dict[str, pd.DataFrame]) -> str:
     first, second = errors.iloc[0].sort_values().index
     if errors[second].iloc[0] > TIE * errors[first].iloc[0] and start != rows.iloc[0]:
         return f"On {rows.iloc[0]:,} rows {first} is better; {ending}"
-    return ending[0].upper() + ending[1:]
+    return sentence(ending)
 
 
 def penalty_or_rows(view: View) -> Plot:
     table = view.exhibit("penalty_or_rows")
-    details = f"degree={table.degree.iloc[0]}", "λ is the best on the validation rows, at each size"
+    details = f"degree {table.degree.iloc[0]}", "validation picks λ at each size"
     figure, axes = style.single(_worth_of_penalty(table), view.summary.label, *details)
     _error_axes(axes, view, table, ["plain_rmse", "ridge_rmse"])
     axes.plot(table.rows, table.plain_rmse, "s-", color=style.VAL, label="no penalty")
@@ -100,8 +100,8 @@ def _worth_of_penalty(table: pd.DataFrame) -> str:
         return f"A penalty gains less than {TIE - 1:.0%} on any number of these rows"
     most = table.iloc[(table.plain_rmse / table.ridge_rmse).argmax()]
     cut = (
-        f"On {most.rows:,.0f} rows a penalty cuts the RMSE from {readable(most.plain_rmse, 2)} to"
-        f" {readable(most.ridge_rmse, 2)}"
+        f"On {most.rows:,.0f} rows a penalty cuts the RMSE from {readable(most.plain_rmse)} to"
+        f" {readable(most.ridge_rmse)}"
     )
     if enough := holds_from(table.rows, ~gains):
         return f"{cut}; from {enough:,} rows on, it gains under {TIE - 1:.0%}"

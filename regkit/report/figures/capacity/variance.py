@@ -3,12 +3,11 @@
 import pandas as pd
 
 from regkit.analysis.exhibits.capacity.bias_variance import DRAWS
-from regkit.config.values import format_value
 from regkit.report.figures import style
+from regkit.report.figures.capacity.words import in_words, joined, name_of, sentence
 from regkit.report.figures.kinds import CURVE_SETTINGS
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
-from regkit.results.summary import describe
+from regkit.report.figures.view import View
 from regkit.support.numbers import readable
 
 HEADROOM = 4  # times the least error: a taller axis would flatten the U
@@ -28,17 +27,18 @@ def bias_variance(view: View) -> Plot | None:
                 lines[name] = line
     if not lines:
         return None
+    held = {name: in_words(view.held(anchors[name], name)) for name in lines}
     bests = [
-        f"{name}={format_value(line[name].iloc[line.total.argmin()])}"
+        f"at {in_words({name: line[name].iloc[line.total.argmin()]})}"
+        + (f" (with {held[name]})" if held[name] else "")
         for name, line in lines.items()
     ]
-    finding = symbols(f"Bias and variance sum to the least error at {' or at '.join(bests)}")
+    finding = f"Bias and variance sum to the least error {joined(bests)}"
     figure, grid = style.panels(len(lines), finding, view.summary.label, _draws(view), height=3.8)
     for axes, (name, line) in zip(grid, lines.items(), strict=True):
         _decomposition(axes, name, line)
         style.labelled(axes, style.SYMBOLS.get(name, name), f"mean squared error of {view.target}")
-        held = describe(view.held(anchors[name], name))
-        axes.set_title(held and f"at {symbols(held)}")
+        axes.set_title(held[name] and f"with {held[name]}")
     style.legend(figure, max(grid, key=lambda axes: len(axes.lines)), columns=6)
     return figure
 
@@ -68,9 +68,9 @@ def many_fits(view: View) -> Plot:
     ]
     columns = 2 if len(parts) == 4 else 3
     finding = _what_errs(view, parts)
-    figure, grid = style.panels(len(parts), finding, *details, columns=columns, height=2.9)
+    figure, grid = style.panels(len(parts), finding, *details, columns=columns, height=2.6)
     margin = 0.6 * (table.truth.max() - table.truth.min()) or 1
-    has_curves = len(view.summary.features) == 1
+    has_curves = "x" in table
     for axes, (trial, own) in zip(grid, table.groupby("trial", sort=False), strict=True):
         own = own if has_curves else own.sort_values("truth")
         x, mark = (own.x, "-") if has_curves else (own.truth, ".")
@@ -80,7 +80,7 @@ def many_fits(view: View) -> Plot:
         axes.plot(x, own.truth, "--", color=style.TRUTH, lw=2, label="truth")
         axes.set_ylim(table.truth.min() - margin, table.truth.max() + margin)
         bias2, variance = (readable(parts[part][trial], 2) for part in ("bias2", "variance"))
-        axes.set_title(f"{style.short(view.label(trial))}\nbias² {bias2}, variance {variance}")
+        axes.set_title(f"{name_of(view, trial)}\nbias² {bias2}, variance {variance}")
         if has_curves:
             style.labelled(axes, view.summary.features[0], view.target)
         else:
@@ -93,12 +93,11 @@ def _what_errs(view: View, parts: pd.DataFrame) -> str:
     """Of the stiffest and the most flexible trial, each only if that part is most of its error."""
     stiff, flexible, clauses = parts.iloc[0], parts.iloc[-1], []
     if stiff.bias2 > 2 * stiff.variance:
-        clauses.append(f"at {view.label(stiff.name)} the fits miss the truth alike (bias)")
+        clauses.append(f"at {name_of(view, stiff.name)} the fits miss the truth alike (bias)")
     if flexible.variance > 2 * flexible.bias2:
-        clauses.append(f"at {view.label(flexible.name)} they scatter around it (variance)")
-    if len(clauses) == 1:
-        clauses = [clauses[0].replace("they scatter around it", "the fits scatter around the truth")]
-    return "A" + "; ".join(clauses)[1:] if clauses else "Fits to many draws of the rows"
+        scatter = "they scatter around it" if clauses else "the fits scatter around the truth"
+        clauses.append(f"at {name_of(view, flexible.name)} {scatter} (variance)")
+    return sentence("; ".join(clauses)) or "Fits to many draws of the rows"
 
 
 def _draws(view: View) -> str:

@@ -9,10 +9,9 @@ import pandas as pd
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
+from regkit.report.figures.capacity.words import first_target, in_words, joined
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import Row, View, symbols
-from regkit.report.figures.capacity.words import first_target, joined
-from regkit.results.summary import describe
+from regkit.report.figures.view import Row, View
 from regkit.support.numbers import readable
 
 NAMED_PATHS = 5
@@ -44,7 +43,7 @@ def weights(view: View) -> Plot | None:
     if best.selected and best.weight_norm:
         style.mark(axes, best.degree, best.weight_norm)
     style.error_axis(axes, np.concatenate([norms, abs(each.weight)]), floor=norms.min() / 100)
-    style.labelled(axes, "degree", "size of the weights of the scaled terms")
+    style.labelled(axes, "degree", "size of the scaled weights")
     style.legend(figure, axes)
     return figure
 
@@ -104,6 +103,15 @@ def _paths(view: View, spared: list[str]) -> Iterator[Path]:
 def _what_is_kept(view: View, found: list[Path]) -> str:
     if not view.summary.folds:
         return "The weights against λ"
+    if [path.penalty for path in found] == ["ridge"]:  # which has no zeros to count
+        (path,) = found
+        weakest, best = path.trials.iloc[0], path.best
+        if weakest.trial == best.trial:
+            return f"The weakest penalty, λ = {readable(best.lam)}, has the lowest validation error"
+        return (
+            f"Ridge shrinks the weights' norm from {readable(weakest.weight_norm)} at"
+            f" λ = {readable(weakest.lam)} to {readable(best.weight_norm)} at the best λ"
+        )
     kept = [f"{p.penalty} keeps {p.kept(p.best.trial)} of {p.weights.shape[1]:,}" for p in found]
     kept[0] += " terms"
     finding = f"At its lowest validation error, {joined(kept)}"
@@ -116,10 +124,11 @@ def _what_is_kept(view: View, found: list[Path]) -> str:
 
 def _draw_path(axes: Axes, view: View, path: Path, colours: dict[str, str]) -> None:
     x = pd.Series(style.setting_axis(axes, "lam", path.trials.lam), path.trials.index)
-    for term, colour in colours.items():
+    labels = style.shorten_all(list(colours), 24)
+    for (term, colour), label in zip(colours.items(), labels, strict=True):
         weights = path.weights.get(term, np.nan * x)
         # matplotlib would hide a label that began with an underscore.
-        axes.plot(x, weights, color=colour, label=f" {style.short(term, 20)}")
+        axes.plot(x, weights, color=colour, label=f" {label}")
     rest = path.weights.drop(columns=list(colours), errors="ignore")
     if len(others := rest.abs().max().nlargest(MOST_PATHS - len(colours)).index):
         axes.plot(x, rest[others], color="#BBBBBB", lw=0.8, zorder=1)[0].set_label("other terms")
@@ -127,8 +136,8 @@ def _draw_path(axes: Axes, view: View, path: Path, colours: dict[str, str]) -> N
         axes.axvline(x[path.best.trial], color=style.CHOSEN, ls=":", label="lowest error")
     if view.summary.selected in x.index and view.summary.selected != path.best.trial:
         axes.axvline(x[view.summary.selected], color=style.CHOSEN, lw=1.2, label="selected")
-    held = describe(view.held(path.best, "lam", "penalty", "solver", "l1_ratio"))
-    axes.set_title(style.short(", ".join(filter(None, [path.penalty, symbols(held)]))))
+    held = in_words(view.held(path.best, "lam", "penalty", "solver", "l1_ratio"))
+    axes.set_title(", ".join(filter(None, [path.penalty, held])))
     axes.set_ylabel("weight of the scaled term")
 
 

@@ -1,13 +1,39 @@
 """What the titles of these figures share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regkit.report.figures.view import View
+from regkit.report.figures.view import View, symbols
+from regkit.results.summary import describe
+from regkit.support.numbers import readable
 
+_SETTINGS = {"degree": "degree ", "lam": "λ = ", "neighbors": "k = ", "bandwidth": "bandwidth "}
+_PLAIN_WORDS = ("degree ", "bandwidth ", "validation ", "from ", "at ")
 TIE = 1.05  # errors within this ratio are called alike, as they are by the verdicts
+
+
+def in_words(settings: Mapping[str, Any]) -> str:
+    """degree 9, λ = 0.001"""
+    return ", ".join(
+        _SETTINGS[name] + readable(value) if name in _SETTINGS else symbols(describe({name: value}))
+        for name, value in settings.items()
+    )
+
+
+def name_of(view: View, trial: int) -> str:
+    """By the settings that tell it from the other trials. A k or a bandwidth implies its solver."""
+    settings = view.held(view.own.loc[trial])
+    if {"neighbors", "bandwidth"} & set(settings):
+        settings.pop("solver", None)
+    return in_words(settings) or view.label(trial)
+
+
+def sentence(text: str) -> str:
+    """Only these first words take a capital, as a symbol or a user's name must keep its case."""
+    return text[0].upper() + text[1:] if text.startswith(_PLAIN_WORDS) else text
 
 
 def joined(phrases: Sequence[str]) -> str:
