@@ -7,7 +7,7 @@ figures: [fits, error_by_neighbors, error_by_bandwidth, rivals, irrelevant_featu
 default_figures: false
 
 dataset:
-  n: 100
+  n: 60
 max_terms: 300
 
 hydra:
@@ -16,5 +16,5 @@ hydra:
     params:
       solver: knn,kernel,normal
       degree: range(0,10)
-      neighbors: 1,2,3,5,8,12,20,40
+      neighbors: 1,2,3,5,8,12,18,25
       bandwidth: 0.01,0.03,0.06,0.1,0.2,0.5,1,2

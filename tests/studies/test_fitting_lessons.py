@@ -198,7 +198,9 @@ def test_the_residuals_title_says_what_was_built_in_and_agrees_with_the_check(ca
     said = titles(result)["residuals"].partition("no clear")[0]
     assert ("bend" in said) == ("bend" in expected)
     assert ("tail" in said) == (panels.finding["tails"] != "none")
-    assert ("fan out" in said or "in spread" in said) == ("uneven_noise" in set(result.checks.check))
+    assert ("fan out" in said or "in spread" in said) == (
+        "uneven_noise" in set(result.checks.check)
+    )
 
 
 def test_few_residuals_are_not_said_to_be_in_order():
@@ -248,7 +250,9 @@ def assert_three_splits(result, x, y):
     blocks = assert_folds(result, 1, x, y, "Each block of neighbouring rows validates once")
     for roles in (shuffled, blocks):
         assert ((roles == "validation").sum(axis=0) == (roles[0] != "test")).all()
-    for role in assert_folds(result, 2, x, y, "Each fold validates on rows after those that it fits"):
+    for role in assert_folds(
+        result, 2, x, y, "Each fold validates on rows after those that it fits"
+    ):
         assert max(np.flatnonzero(role == "training")) < min(np.flatnonzero(role == "validation"))
 
 
@@ -262,7 +266,9 @@ def test_cross_validation(seed):
     assert_three_splits(study("cross_validation", f"seed={seed}"), *houses(seed))
 
 
-@pytest.mark.parametrize(("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")])
+@pytest.mark.parametrize(
+    ("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")]
+)
 def test_cross_validation_on_files(data, file, target):
     result, frame = on_file("cross_validation", data, file, target)
     assert_three_splits(result, frame.drop(columns=target), frame[target])
@@ -270,7 +276,9 @@ def test_cross_validation_on_files(data, file, target):
 
 def test_folds_of_groups_and_of_single_rows():
     (x, y), shuffled = houses(0), ("cross_validation", "split=shuffle")
-    alone = assert_folds(study(*shuffled, "cv=loo"), 0, x, y, "Each training row validates once, alone")
+    alone = assert_folds(
+        study(*shuffled, "cv=loo"), 0, x, y, "Each training row validates once, alone"
+    )
     assert ((alone == "validation").sum(axis=1) == 1).all()
     result, rule = study(*shuffled, "groups=bedrooms", "cv=3"), "Each fold validates on groups"
     for role in assert_folds(result, 0, x[["area", "age"]], y, f"{rule} that it does not fit"):
@@ -295,7 +303,10 @@ def test_multi_output(seed):
         f" {readable(errors.iloc[4])}"
     )
     table = result.exhibit("forecast")
-    model, last = result.trials["test_rmse_temp+1"][0], rms(table.actual.diff()[table.model.notna()])
+    model, last = (
+        result.trials["test_rmse_temp+1"][0],
+        rms(table.actual.diff()[table.model.notna()]),
+    )
     title = titles(result)["forecast"]
     assert model < last
     assert title.startswith(f"One step ahead, the model (RMSE {readable(model)}) ")
@@ -396,7 +407,9 @@ def test_comparison():
     assert all(method == ranks.idxmin() for method in ranks.index if title.startswith(method))
 
 
-@pytest.mark.parametrize(("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")])
+@pytest.mark.parametrize(
+    ("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")]
+)
 def test_comparison_on_files(data, file, target):
     result, _ = on_file("comparison", data, file, target, "seed=0,1")
     errors, title = result.methods.groupby("method").test_rmse.mean(), titles(result)["methods"]
@@ -420,6 +433,8 @@ def test_auto_on_files(data, file, target):
     found = titles(result)
     assert {"effects", "residuals", "fit"} <= found.keys()
     said = found["residuals"].partition("no clear")[0]
-    assert ("fan out" in said or "in spread" in said) == ("uneven_noise" in set(result.checks.check))
+    assert ("fan out" in said or "in spread" in said) == (
+        "uneven_noise" in set(result.checks.check)
+    )
     table = result.exhibit("residuals").query("panel == 'tails' and mark == 'point'")
     assert ("heavy tail" in said) == (stats.kurtosis(table.y) > 1)

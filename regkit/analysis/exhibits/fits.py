@@ -51,7 +51,7 @@ def truth_is_a_curve(problem: Problem) -> bool:
     if len(problem.shape.kinds) > 1 or recipe.lags or not has_known_truth(source, recipe):
         return False
     table = generate(source, 0, CURVE_POINTS)
-    inputs = [own for name, own in table.columns.items() if name not in recipe.targets]
+    inputs = [np.asarray(own) for name, own in table.columns.items() if name not in recipe.targets]
     steps = np.diff(recipe.x(table)[np.argsort(inputs[0]), 0])
     return len(inputs) == 1 and bool((steps >= 0).all() or (steps <= 0).all())
 

@@ -25,6 +25,7 @@ SIZES = 20
 FEWER_SIZES = 6
 COSTLY = 0.02  # estimated seconds for one fit
 VERY_COSTLY = 0.15  # then there are rows enough for one fold to draw a steady curve
+ROUNDING = 1e-10  # of the target's standard deviation
 
 
 class Subsets(NamedTuple):
@@ -130,7 +131,12 @@ def _plan_curves(result: ProblemResult, indices: Sequence[int]) -> Iterator[Anal
 def _curve(problem: Problem, index: int, subsets: Subsets, first: int) -> dict[str, Any] | None:
     trial = problem.trials[index]
     errors = _errors_by_rows(problem, problem.family(trial), [trial], subsets)
-    points = [(first + index, rows, train[0], val[0]) for rows, train, val in errors]
+    # Left as it is, the rounding error of an exact fit would seem to have a trend.
+    floor = ROUNDING * problem.training.rows().sample(MOST_POINTS).y.std(axis=0).min()
+    points = [
+        (first + index, rows, *(0.0 if error[0] < floor else error[0] for error in (train, val)))
+        for rows, train, val in errors
+    ]
     return _columns(["trial", "rows", "train_rmse", "val_rmse"], points)
 
 

@@ -21,7 +21,7 @@ def double_descent(view: View) -> Plot | None:
     if not len(trials := trials.dropna(subset=["terms", "val"]).fillna({"lam": 0})):
         return None
     # Any other swept setting is held, or a line would have several errors for one size.
-    held = view.held(trials.loc[trials.lam.idxmin()], "degree", "lam")
+    held = view.held(trials.iloc[trials.lam.argmin()], "degree", "lam")
     for name, value in held.items():
         trials = trials[trials[name] == value]
     lines = [line.sort_values("terms") for _, line in trials.groupby("lam")]

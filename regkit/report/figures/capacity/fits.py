@@ -15,11 +15,10 @@ from regkit.support.numbers import readable
 
 MOST_PANELS = 12  # over all the problems
 MOST_NAMED = 2  # in a title, for each fault; more are counted
-# A fit looks wrong if it is this many times as far from the truth as the nearest fit is...
-FAR = 1.5
-# ...and this far, in standard deviations of the truth. Any nearer, the two lines run together.
-VISIBLE = 0.15
-FAINTEST_NOISE = 0.01  # in the same unit; less is only the error of interpolating the truth
+# In standard deviations of the truth:
+VISIBLE = 0.15  # a fit that is any nearer runs together with the truth
+FAINTEST_NOISE = 0.01  # less is only the error of interpolating the truth
+CLEARLY = 4 / 3  # one RMSE over another, for the eye to tell them apart
 STIFF, BENT = "too stiff", "bent to the noise"
 FAULTS = {
     STIFF: (f"is {STIFF}", f"are {STIFF}"),
@@ -51,7 +50,7 @@ def fits(views: Sequence[View]) -> Plot | None:
     details = [
         first.summary.label if len(views) == 1 else "",
         f"{len(shown)} of the {count:,} trials" if len(shown) < count else "",
-        "under each name, the fit's RMSE to the training rows and to the truth" * knows_truth,
+        "with the RMSE to the training rows and to the truth" * knows_truth,
         first_target(first),
     ]
     figure, grid = _grid(len(shown), _finding(shown, len(views)), details)
@@ -157,14 +156,18 @@ def _against_truth(view: View, trials: pd.DataFrame) -> dict[int, tuple[str, str
 
     lines = {trial: curves[curves.trial == trial] for trial in trials.trial}
     distances = {trial: distance(truth, line.x, line.y) for trial, line in lines.items()}
-    limit = max(FAR * min(distances.values()), VISIBLE * truth.y.std())
-    noise, found = distance(truth, rows.x, rows.actual), {}
+    noise, nearest = distance(truth, rows.x, rows.actual), min(distances.values())
+    spread, found = truth.y.std(), {}
     for trial, far in distances.items():
         train, fault = trials.train_rmse[trial], ""
-        if far > limit and train < noise and noise > FAINTEST_NOISE * truth.y.std():
-            fault = BENT
-        elif far > limit and train > max(noise, far / 2):  # not one that is wild between the rows
+        follows_noise = noise > max(CLEARLY * train, FAINTEST_NOISE * spread)
+        # A curve that errs far more between the rows than at them is wild, and not stiff.
+        misses_rows = train > max(noise, far / 2)
+        # Every fit is somewhat off: it counts beyond the noise, or at twice the nearest fit's miss.
+        if far > max(VISIBLE * spread, min(noise, 2 * nearest)) and misses_rows:
             fault = STIFF
+        elif far > max(VISIBLE * spread, CLEARLY * nearest) and follows_noise:
+            fault = BENT
         found[trial] = fault, f"{readable(train, 2)} to rows, {readable(far, 2)} to truth"
     return found
 

@@ -1,7 +1,7 @@
 """What degree, penalties and the loss do to the weights."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,7 +59,7 @@ class Path(NamedTuple):
     def penalty(self) -> str:
         return str(self.best.penalty).replace("_", " ")
 
-    def kept(self, trial: int) -> int:
+    def kept(self, trial: Any) -> int:
         return int(np.count_nonzero(self.weights.loc[trial]))
 
 
@@ -92,7 +92,7 @@ def _paths(view: View, spared: list[str]) -> Iterator[Path]:
     for _, group in usable.groupby("penalty", sort=False):
         if not len(group := group[group.degree > 0]):
             continue
-        best = group.loc[group[view.ranking].idxmin()]
+        best = group.iloc[group[view.ranking].argmin()]
         line = view.around(best, "lam").dropna(subset="weight_norm")
         weights = _weights_of(view, line).pivot_table("weight", "trial", "term")
         weights = weights.reindex(line.index).drop(columns=spared, errors="ignore")
@@ -113,7 +113,7 @@ def _what_is_kept(view: View, found: list[Path]) -> str:
             f" λ = {readable(weakest.lam)} to {readable(best.weight_norm)} at the best λ"
         )
     kept = [f"{p.penalty} keeps {p.kept(p.best.trial)} of {p.weights.shape[1]:,}" for p in found]
-    kept[0] += " terms"
+    kept[0] += " terms" if found[0].weights.shape[1] > 1 else " term"
     finding = f"At its lowest validation error, {joined(kept)}"
     selected = view.summary.selected
     for path in found:
@@ -134,8 +134,9 @@ def _draw_path(axes: Axes, view: View, path: Path, colours: dict[str, str]) -> N
         axes.plot(x, rest[others], color="#BBBBBB", lw=0.8, zorder=1)[0].set_label("other terms")
     if view.summary.folds:
         axes.axvline(x[path.best.trial], color=style.CHOSEN, ls=":", label="lowest error")
-    if view.summary.selected in x.index and view.summary.selected != path.best.trial:
-        axes.axvline(x[view.summary.selected], color=style.CHOSEN, lw=1.2, label="selected")
+    selected = view.summary.selected
+    if selected is not None and selected in x.index and selected != path.best.trial:
+        axes.axvline(x[selected], color=style.CHOSEN, lw=1.2, label="selected")
     held = in_words(view.held(path.best, "lam", "penalty", "solver", "l1_ratio"))
     axes.set_title(", ".join(filter(None, [path.penalty, held])))
     axes.set_ylabel("weight of the scaled term")
@@ -167,7 +168,7 @@ def penalty_balls(view: View) -> Plot | None:
     circle = np.array([np.cos(angles), np.sin(angles)])
     balls = {"lasso: |w₁| + |w₂| ≤ t": circle / abs(circle).sum(axis=0), "ridge: ‖w‖ ≤ t": circle}
     # The largest of a few budgets t that is tight enough to zero a weight.
-    for radius in size * np.array([0.55, 0.45, 0.35, 0.25]):
+    for radius in size * np.array([0.55, 0.45, 0.35, 0.25, 0.15]):
         touches = [radius * ball[:, np.argmin(bowl(*(radius * ball)))] for ball in balls.values()]
         if corner := abs(touches[0]).min() < 1e-9 * radius:
             break

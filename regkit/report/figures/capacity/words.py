@@ -23,7 +23,7 @@ def in_words(settings: Mapping[str, Any]) -> str:
     )
 
 
-def name_of(view: View, trial: int) -> str:
+def name_of(view: View, trial: Any) -> str:
     """By the settings that tell it from the other trials. A k or a bandwidth implies its solver."""
     settings = view.held(view.own.loc[trial])
     if {"neighbors", "bandwidth"} & set(settings):

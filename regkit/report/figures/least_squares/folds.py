@@ -50,7 +50,9 @@ def folds(view: View) -> Plot:
         axes.set_ylim(len(by_fold) - 0.5, -0.5)
     roles = [role for role in (*ROLES[1:], ROLES[0]) if (table.role == role).any()]
     handles = [*(Patch(color=_COLOURS[role]) for role in roles), line]
-    figure.legend(handles, [*roles, f"all folds: {readable(pooled)}"], ncols=4 if len(handles) <= 4 else 3)
+    figure.legend(
+        handles, [*roles, f"all folds: {readable(pooled)}"], ncols=4 if len(handles) <= 4 else 3
+    )
     return figure
 
 
