@@ -316,7 +316,10 @@ def test_multi_output(seed):
 
 
 def test_multi_output_over_many_seeds():
-    trials = study("multi_output", SEEDS).trials
+    result = study("multi_output", SEEDS, "checks=false")
+    trials = result.trials
+    last = readable(trials["val_rmse_temp+5"].median())
+    assert titles(result)["error_by_target"].endswith(f" to {last}")
     assert trials.filter(like="val_rmse_temp+").median().is_monotonic_increasing
     assert trials.filter(like="val_rmse_temp+").shape[1] == 5
 
@@ -401,14 +404,17 @@ def test_comparison():
     result = study("comparison", "seed=range(0,5)")
     table = regkit.compare(result)
     assert table.groupby("dataset").size().tolist() == [5] * 4
-    assert table[table["rank"] == 1].method.nunique() > 1
-    ranks = table.groupby("method")["rank"].mean()
-    (title,) = titles(result).values()
-    assert all(method == ranks.idxmin() for method in ranks.index if title.startswith(method))
+    scores = result.methods.merge(result.trials[["trial", "dataset", "seed"]])
+    errors = scores.pivot_table("test_rmse", "method", "dataset")
+    best = errors.rank().mean(axis=1).idxmin()
+    assert titles(result) == {"methods": f"{best} has the best mean rank over 4 data sets"}
+    # The winner depends on the split, and over the study's own three seeds on the data set too.
+    assert scores.pivot_table("test_rmse", "method", ["dataset", "seed"]).idxmin().nunique() > 2
+    assert scores[scores.seed < 3].pivot_table("test_rmse", "method", "dataset").idxmin().nunique() > 1
 
 
 @pytest.mark.parametrize(
-    ("file", "target"), [("food_truck", "profit"), ("portland_housing", "price")]
+    ("file", "target"), [("food_truck", "profit"), ("prostate", "lpsa")]
 )
 def test_comparison_on_files(data, file, target):
     result, _ = on_file("comparison", data, file, target, "seed=0,1")
