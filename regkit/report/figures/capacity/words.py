@@ -24,9 +24,12 @@ def in_words(settings: Mapping[str, Any]) -> str:
 
 
 def name_of(view: View, trial: Any) -> str:
-    """By the settings that tell it from the other trials. A k or a bandwidth implies its solver."""
+    """By the settings that tell it from the others. Its solver goes unsaid if they imply it."""
     settings = view.held(view.own.loc[trial])
-    if {"neighbors", "bandwidth"} & set(settings):
+    if (
+        view.own.dropna(subset=[name for name in settings if name in _SETTINGS]).solver.nunique()
+        < 2
+    ):
         settings.pop("solver", None)
     return in_words(settings) or view.label(trial)
 
