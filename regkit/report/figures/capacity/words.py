@@ -1,0 +1,61 @@
+"""What the titles of these figures share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regkit.report.figures.view import View, symbols
+from regkit.results.summary import describe
+from regkit.support.numbers import readable
+
+_SETTINGS = {"degree": "degree ", "lam": "λ = ", "neighbors": "k = ", "bandwidth": "bandwidth "}
+_PLAIN_WORDS = ("degree ", "bandwidth ", "validation ", "from ", "at ")
+TIE = 1.05  # errors within this ratio are called alike, as they are by the verdicts
+
+
+def in_words(settings: Mapping[str, Any]) -> str:
+    """degree 9, λ = 0.001"""
+    return ", ".join(
+        _SETTINGS[name] + readable(value) if name in _SETTINGS else symbols(describe({name: value}))
+        for name, value in settings.items()
+    )
+
+
+def name_of(view: View, trial: Any) -> str:
+    """By the settings that tell it from the others. Its solver goes unsaid if they imply it."""
+    settings = view.held(view.own.loc[trial])
+    if (
+        view.own.dropna(subset=[name for name in settings if name in _SETTINGS]).solver.nunique()
+        < 2
+    ):
+        settings.pop("solver", None)
+    return in_words(settings) or view.label(trial)
+
+
+def sentence(text: str) -> str:
+    """Only these first words take a capital, as a symbol or a user's name must keep its case."""
+    return text[0].upper() + text[1:] if text.startswith(_PLAIN_WORDS) else text
+
+
+def joined(phrases: Sequence[str]) -> str:
+    """a, b and c"""
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def holds_from(places: pd.Series, holds: pd.Series) -> int | None:
+    """The first place from which something holds to the end, or None if it fails there."""
+    to_the_end = np.logical_and.accumulate(holds.to_numpy()[::-1])[::-1]
+    return int(places.iloc[to_the_end.argmax()]) if to_the_end.any() else None
+
+
+def rmse_name(view: View) -> str:
+    """Exhibits pool several targets in their own units, which `view.error_name` does not."""
+    return "RMSE over the targets" if len(view.summary.targets) > 1 else view.error_name
+
+
+def first_target(view: View) -> str:
+    """For the line under a title."""
+    count = len(view.summary.targets)
+    return f"the first of {count} targets" if count > 1 else ""
