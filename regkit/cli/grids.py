@@ -129,7 +129,10 @@ class GridBuilder:
         named = self._named("dataset", [composition.base, study, alternative], is_needed=False)
         if dataset not in named:
             known = self._known("dataset")
-            study = _for_other_data(study, had_named_data=any(name in known for name in named))
+            # A user's own truth takes the study's rows and noise, on which its lesson rests.
+            is_curve = data.values.get("dataset.generator") == ["curve"]
+            kept = ("dataset.n", "dataset.noise") if is_curve else ()
+            study = _for_other_data(study, any(name in known for name in named), kept)
         return [composition.base, data, study, alternative, self.typed]
 
     def _choose(self, options: Options, group: str, choice: str) -> Options:
@@ -230,11 +233,11 @@ def _strongest(layers: Sequence[Layer], *names: str) -> Layer:
     return next((layer for layer in reversed(layers) if layer.values.keys() & names), Layer())
 
 
-def _for_other_data(study: Layer, had_named_data: bool) -> Layer:
+def _for_other_data(study: Layer, had_named_data: bool, kept: Sequence[str]) -> Layer:
     """What a study says of a named data set does not hold for other data."""
 
     def holds(name: str) -> bool:
         is_of_data = name in ("target", "features") or name.startswith("dataset.")
-        return not (is_of_data and had_named_data) and name != "dataset.path"
+        return name in kept or (not (is_of_data and had_named_data) and name != "dataset.path")
 
     return replace(study, settings={n: own for n, own in study.settings.items() if holds(n)})

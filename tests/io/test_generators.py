@@ -97,3 +97,10 @@ def test_the_truth_is_known_to_the_figures():
 def test_a_bad_curve_is_refused(arguments, message, refusal, project):
     (project / "a.csv").write_text("x,y\n" + "".join(f"{i},{i * i}\n" for i in range(20)))
     assert message in refusal("dataset=curve", *arguments.split(), *QUIET)
+
+
+def test_a_study_keeps_its_rows_and_noise_on_a_curve():
+    study = "experiment=overfitting", "degree=3"
+    own, curve = quick_run(*study).trials, quick_run(*study, "dataset=curve").trials
+    assert curve["dataset.n"][0] == own["dataset.n"][0] != 50
+    assert curve.val_rmse[0] == pytest.approx(own.val_rmse[0])
