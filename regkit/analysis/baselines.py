@@ -93,7 +93,9 @@ def _score(problem: Problem, folds: list[int], most_rows: int) -> Errors:
 
     errors = {"mean": by_fold(np.average(data.y[fitted], 0, weights[fitted]))}
     if problem.dataset.recipe.lags:
-        errors |= {name: by_fold(own[rows]) for name, own in _naive(problem, fitted).items()}
+        errors |= {
+            name: by_fold(own[rows]) for name, own in naive_predictions(problem, fitted).items()
+        }
     if most_rows:
         random = np.random.default_rng([problem.training.seed, folds[0]])
         scored = random.permutation(len(rows))[: SCORED_ROWS * len(folds) // problem.n_folds]
@@ -114,7 +116,7 @@ def _spline(problem: Problem, fitted: Array, held: Array) -> Array:
     return np.concatenate([model.predict(x) for x, _, _ in new.blocks(ROWS_PREDICTED_AT_ONCE)])
 
 
-def _naive(problem: Problem, fitted: Array) -> dict[str, Array]:
+def naive_predictions(problem: Problem, fitted: Array) -> dict[str, Array]:
     """For every row: the latest value, and the value of one season before each target."""
     data, recipe = problem.dataset.observations, problem.dataset.recipe
     names = [f"{name}_lag1" for name in recipe.outputs]

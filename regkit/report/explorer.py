@@ -22,8 +22,8 @@ from regkit.support.arrays import Array, or_one
 from regkit.support.numbers import readable
 
 if TYPE_CHECKING:
-    from regkit.report.figures.axes import Axis
     from regkit.report.figures.chart import Chart
+    from regkit.report.figures.scales import Axis
 
 MOST_TRIALS = 2_000
 MOST_COEFFICIENTS = 150_000  # of all the trials together, which keeps the page under 3 MB
@@ -138,7 +138,12 @@ def _problem(view: View, replay: Replay) -> Json:
     for trial, frames in replay.frames.items():
         own = history[history.trial == trial]
         epochs = own.epoch.to_numpy()
-        loss = charts.loss_chart(epochs, own.train_loss.to_numpy(), own.val_loss.to_numpy())
+        loss = charts.loss_chart(
+            epochs,
+            own.train_loss.to_numpy(),
+            own.val_loss.to_numpy(),
+            view.own.loc[trial].get("best_epoch", np.nan),
+        )
         x = loss.marks[0].x[np.searchsorted(epochs, frames.epochs)]
         plays[trial] = {
             "epochs": frames.epochs.tolist(),

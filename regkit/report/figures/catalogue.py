@@ -44,7 +44,7 @@ class Figure:
     def _plot(self, view: View) -> Any:
         from regkit.report.figures import style
 
-        figure, axes = style.single(self.title, view.summary.label, legend=False)
+        figure, axes = style.single(self.title, view.summary.label)
         self.draw(view, axes)
         return figure
 

@@ -5,20 +5,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from matplotlib.cm import ScalarMappable
 from matplotlib.collections import PolyCollection
 from matplotlib.colors import ListedColormap, Normalize
-from matplotlib.ticker import NullLocator
 
 from regkit.report.figures import style
-from regkit.report.figures.axes import Axis
+from regkit.report.figures.scales import Axis
 from regkit.report.figures.style import Axes, Plot
 from regkit.support.arrays import Array
-
-CROWD = 150  # points, from which they are drawn smaller
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,8 +67,8 @@ class Chart:
 
 def draw(chart: Chart, figure: Plot, axes: Axes, trial: int = -1, role: str = "") -> None:
     """As it looks for one trial, which gets a ring if it has a `role`, such as `selected`."""
-    show_axis(axes, "x", chart.x)
-    show_axis(axes, "y", chart.y)
+    style.show_axis(axes, "x", chart.x)
+    style.show_axis(axes, "y", chart.y)
     in_slice = np.zeros(0, bool)
     if spots := chart.spots:
         index = int(np.argmax(spots.trials == trial))
@@ -89,19 +86,10 @@ def draw(chart: Chart, figure: Plot, axes: Axes, trial: int = -1, role: str = ""
     style.legend(figure, axes)
 
 
-def show_axis(axes: Axes, which: str, axis: Axis) -> None:
-    if axis.is_log:
-        axes.set(**{f"{which}scale": "log"})
-    own = getattr(axes, f"{which}axis")
-    own.set_minor_locator(NullLocator())
-    own.set_ticks(axis.ticks, axis.texts)
-    axes.set(**{f"{which}lim": (axis.low, axis.high), f"{which}label": axis.label})
-
-
 def _draw_mark(chart: Chart, axes: Axes, mark: Mark, rows: Array) -> None:
     x, y = mark.x[rows], mark.y[rows]
     value = y if mark.value is None else mark.value[rows]
-    look = {"color": mark.colour, "label": mark.label}
+    look: dict[str, Any] = {"color": mark.colour, "label": mark.label}
     if mark.shape == "band":
         axes.fill_between(x, y, value, alpha=0.18, lw=0, **look)
     elif mark.shape == "cells":
@@ -110,7 +98,7 @@ def _draw_mark(chart: Chart, axes: Axes, mark: Mark, rows: Array) -> None:
         corners = list(np.column_stack([x, y])[:, None] + square)
         axes.add_collection(PolyCollection(corners, facecolors=fills, edgecolors=fills, lw=0.3))
     elif mark.shape == "dots":
-        size = {"ms": 6, "alpha": 0.9} if len(x) < CROWD else {"ms": 3.5, "alpha": 0.5}
-        axes.plot(x, y, mark.marker, mew=float(mark.marker == "x"), clip_on=False, **size, **look)
+        look |= style.dot_size(len(x)) | {"mew": 1.5 if mark.marker == "x" else 0}
+        axes.plot(x, y, mark.marker, clip_on=False, **look)
     else:
         axes.plot(x, y, mark.marker + {"line": "-", "dashed": "--"}[mark.shape], **look)

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import FuncFormatter, NullLocator
+from matplotlib.ticker import NullLocator
 
+from regkit.report.figures import scales
 from regkit.report.figures.lettering import INCH
 from regkit.report.figures.lettering import short as short
 from regkit.report.figures.lettering import shorten_all as shorten_all
 from regkit.report.figures.plot import Plot as Plot
 from regkit.report.figures.plot import styled as styled
+from regkit.report.figures.scales import Axis
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable
 
@@ -25,14 +27,13 @@ TRAIN, VAL, CHOSEN, TRUTH, INK, GREY = (
     "#777777",
 )
 SERIES = ("#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#332288", "#999933", "#882255", "#777777")
-SYMBOLS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k"}
+CROWD = 150  # points, from which they are drawn smaller
 HEIGHT = 3.2  # of a single figure's axes and their labels, in inches
 _LABELS_HEIGHT = 0.85  # what a title, tick labels and an axis label usually take of it
 _LONGEST_LABEL = 120  # characters, which wrap to three lines
 
 
-def single(finding: str, *details: str, legend: bool = True) -> tuple[Plot, Axes]:
-    """One pair of axes. A legend gets its room when it is added, whatever `legend` says."""
+def single(finding: str, *details: str) -> tuple[Plot, Axes]:
     figure, (axes,) = panels(1, finding, *details, height=HEIGHT)
     return figure, axes
 
@@ -68,9 +69,12 @@ def mark(axes: Axes, x: Any, y: Any, label: str = "selected") -> None:
     axes.plot(x, y, "o", ms=12, mfc="none", mec=CHOSEN, mew=1.5, label=label, clip_on=False)
 
 
+def dot_size(count: int) -> dict[str, float]:
+    return {"ms": 5, "alpha": 0.9} if count < CROWD else {"ms": 3, "alpha": 0.5}
+
+
 def scatter(axes: Axes, points: pd.DataFrame, x: pd.Series, y: pd.Series) -> None:
-    look = {"ms": 5, "alpha": 0.9} if len(points) < 150 else {"ms": 3, "alpha": 0.5}
-    test = points.is_test
+    look, test = dot_size(len(points)), points.is_test
     axes.plot(x[~test], y[~test], "o", color=TRAIN, mew=0, label="training rows", **look)
     if test.any():
         axes.plot(x[test], y[test], "^", color=GREY, mew=0, label="test rows", **look)
@@ -81,13 +85,19 @@ def number(value: Any, _: Any = None) -> str:
     return readable(value)
 
 
+def show_axis(axes: Axes, which: str, axis: Axis) -> None:
+    own = getattr(axes, f"{which}axis")
+    if axis.is_log:
+        axes.set(**{f"{which}scale": "log"})
+    own.set_minor_locator(NullLocator())
+    own.set_ticks(axis.ticks, axis.texts)
+    axes.set(**{f"{which}lim": (axis.low, axis.high)})
+    if axis.label:
+        own.set_label_text(short(axis.label, _LONGEST_LABEL))
+
+
 def logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
-    """A log axis with a few plain labels."""
-    axis = getattr(axes, f"{which}axis")
-    axes.set(**{f"{which}scale": "log", f"{which}lim": (low, high)})
-    axis.set_minor_locator(NullLocator())
-    axis.set_ticks(_round_values(low, high))
-    axis.set_major_formatter(FuncFormatter(number))
+    show_axis(axes, which, scales.log_axis("", low, high))
 
 
 def error_axis(axes: Axes, errors: Any, floor: float = 0.0) -> None:
@@ -95,42 +105,12 @@ def error_axis(axes: Axes, errors: Any, floor: float = 0.0) -> None:
     values = np.asarray(errors, dtype=float).ravel()
     values = values[np.isfinite(values)].clip(floor)
     values = values[values > 0]
-    if len(values) and values.max() > 8 * values.min():
-        margin = (values.max() / values.min()) ** 0.06
-        logarithmic(axes, "y", values.min() / margin, values.max() * margin)
-
-
-def training_line(axes: Axes, x: Any, errors: Any) -> None:
-    """Drawn once the axis is set: an error below it, as of an exact fit, shows as ▼ on its edge."""
-    x, errors, bottom = np.asarray(x), np.asarray(errors), axes.get_ylim()[0]
-    axes.plot(x, errors, "o-", color=TRAIN, label="training", zorder=1.9)
-    if axes.get_yscale() == "log" and (below := errors < bottom).any():
-        axes.plot(x[below], np.full(below.sum(), bottom), "v", color=TRAIN, ms=7, clip_on=False)
+    if len(values) and values.max() > scales.WIDE_RANGE * values.min():
+        show_axis(axes, "y", scales.log_axis_around("", values.min(), values.max()))
 
 
 def setting_axis(axes: Axes, name: str, values: Any) -> Array:
-    """Label the x axis for a setting, and give its values' places. On a log axis, 0 sits apart."""
-    values = np.asarray(values, dtype=float)
-    positive = np.unique(values[values > 0])
-    axes.set_xlabel(SYMBOLS.get(name, name))
-    if name in ("degree", "l1_ratio") or not len(positive):
-        distinct = np.unique(values)
-        axes.set_xticks(distinct[:: -(-len(distinct) // 16)])
-        return np.asarray(values)
-    ticks = _round_values(positive[0], positive[-1]) if len(positive) > 7 else positive
-    places, labels = list(np.log10(ticks)), [number(tick) for tick in ticks]
-    zero = np.log10(positive[0]) - max(np.log10(positive[-1] / positive[0]) / 8, 0.3)
-    if (values == 0).any():
-        places, labels = [zero, *places], ["0", *labels]
-    axes.set_xticks(places, labels)
-    return np.asarray(np.where(values > 0, np.log10(values), zero))
-
-
-def _round_values(low: float, high: float) -> Array:
-    exponents = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
-    for steps in ([1], [1, 3], [1, 2, 5], [1, 2, 3, 4, 6, 8]):
-        values = np.outer(10.0**exponents, steps).ravel()
-        values = values[(values >= low * 0.999) & (values <= high * 1.001)]
-        if len(values) >= 4:
-            break
-    return np.asarray(values[:: -(-len(values) // 8)] if len(values) else [low, high])
+    """Make the x axis that of a setting, and give its values' places."""
+    axis, places = scales.setting_axis(name, values)
+    show_axis(axes, "x", axis)
+    return places

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from regkit.analysis.baselines import _naive
+from regkit.analysis.baselines import naive_predictions
 from regkit.analysis.exhibits.series.times import series_of, target_times
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.paired import paired_test
@@ -81,7 +81,7 @@ def _forecast(problem: Problem, index: int, scored: FittedModel, seasonal: bool)
 
 def _naive_forecasts(problem: Problem, fitted: Array, held: Array) -> dict[str, Array]:
     """Those of the baselines. A model that does not see the target's past has a fairer rival."""
-    if problem.dataset.recipe.lags and (naive := _naive(problem, fitted)):
+    if problem.dataset.recipe.lags and (naive := naive_predictions(problem, fitted)):
         return {name: values[held, 0] for name, values in naive.items()}
     before = fitted[np.maximum(np.searchsorted(fitted, held) - 1, 0)]
     return {"last_training_value": problem.dataset.observations.y[before, 0]}

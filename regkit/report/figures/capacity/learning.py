@@ -117,4 +117,8 @@ def _error_axes(axes: Axes, view: View, table: pd.DataFrame, errors: list[str]) 
 
 def _learning(axes: Axes, curve: pd.DataFrame) -> None:
     axes.plot(curve.rows, curve.val_rmse, "s-", color=style.VAL, label="validation")
-    style.training_line(axes, curve.rows, curve.train_rmse)
+    axes.plot(curve.rows, curve.train_rmse, "o-", color=style.TRAIN, label="training", zorder=1.9)
+    bottom = axes.get_ylim()[0]
+    if axes.get_yscale() == "log" and len(below := curve.rows[curve.train_rmse < bottom]):
+        edge = [bottom] * len(below)
+        axes.plot(below, edge, "v", color=style.TRAIN, clip_on=False, label="off the scale")

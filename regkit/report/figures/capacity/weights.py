@@ -124,14 +124,17 @@ def _what_is_kept(view: View, found: list[Path]) -> str:
 
 def _draw_path(axes: Axes, view: View, path: Path, colours: dict[str, str]) -> None:
     x = pd.Series(style.setting_axis(axes, "lam", path.trials.lam), path.trials.index)
-    labels = style.shorten_all(list(colours), 24)
+    # A trial that was refitted to all the rows has weights that are not on this path.
+    table = path.weights[~(path.trials.selected & path.trials.get("refit", False))]
+    along, labels = x[table.index], style.shorten_all(list(colours), 24)
     for (term, colour), label in zip(colours.items(), labels, strict=True):
-        weights = path.weights.get(term, np.nan * x)
         # matplotlib would hide a label that began with an underscore.
-        axes.plot(x, weights, color=colour, label=f" {label}")
-    rest = path.weights.drop(columns=list(colours), errors="ignore")
+        axes.plot(along, table.get(term, np.nan * along), color=colour, label=f" {label}")
+    rest = table.drop(columns=list(colours), errors="ignore")
     if len(others := rest.abs().max().nlargest(MOST_PATHS - len(colours)).index):
-        axes.plot(x, rest[others], color="#BBBBBB", lw=0.8, zorder=1)[0].set_label("other terms")
+        axes.plot(along, rest[others], color="#BBBBBB", lw=0.8, zorder=1)[0].set_label(
+            "other terms"
+        )
     if view.summary.folds:
         axes.axvline(x[path.best.trial], color=style.CHOSEN, ls=":", label="lowest error")
     selected = view.summary.selected

@@ -8,7 +8,9 @@ import pandas as pd
 
 from regkit.errors import counted
 from regkit.report.figures import style
+from regkit.report.figures.chart import draw
 from regkit.report.figures.descent import races
+from regkit.report.figures.selection.charts import loss_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View
 from regkit.support.arrays import evenly_spread
@@ -33,14 +35,9 @@ def loss_curves(view: View) -> Plot | None:
         return _by_step(view, trials, history, "epoch", "train_loss")
     finding = _race(view, trials, history, "epoch", "train_loss").finding
     figure, axes = style.single(finding, view.summary.label)
-    axes.plot(history.epoch, history.train_loss, color=style.TRAIN, label="training")
-    if history.val_loss.notna().any():
-        axes.plot(history.epoch, history.val_loss, color=style.VAL, label="validation")
-    if pd.notna(kept := trials.iloc[0].get("best_epoch", np.nan)):
-        axes.axvline(kept, color=style.CHOSEN, ls=":", label=f"kept: epoch {int(kept):,}")
-    style.error_axis(axes, history[["train_loss", "val_loss"]])
-    style.labelled(axes, "epoch", "loss per row")
-    style.legend(figure, axes)
+    epochs, kept = history.epoch.to_numpy(), trials.iloc[0].get("best_epoch", np.nan)
+    chart = loss_chart(epochs, history.train_loss.to_numpy(), history.val_loss.to_numpy(), kept)
+    draw(chart, figure, axes)
     return figure
 
 

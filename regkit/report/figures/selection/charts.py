@@ -1,7 +1,7 @@
 """The charts that are both an image and a part of the explorer."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,15 +9,15 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from regkit.report.figures import style
-from regkit.report.figures.axes import (
+from regkit.report.figures.chart import Chart, Mark, Spots
+from regkit.report.figures.scales import (
     MOST_TICKS,
     WIDE_RANGE,
     Axis,
     linear_axis,
-    log_axis,
+    log_axis_around,
     setting_axis,
 )
-from regkit.report.figures.chart import CROWD, Chart, Mark, Spots
 from regkit.report.figures.view import View
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable
@@ -98,7 +98,7 @@ def curve_chart(
 ) -> Chart:
     """The fitted function of one feature over the data, and the truth's x and y if it is known."""
     # A curve may swing past a few points, and needs room to be seen doing so.
-    margin = 0.3 if len(points.x) < CROWD else 0.08
+    margin = 0.3 if len(points.x) < style.CROWD else 0.08
     marks = _rows(points, points.x, points.actual)
     if len(truth):
         marks.append(Mark("dashed", "truth", style.TRUTH, truth[0], truth[1]))
@@ -116,18 +116,21 @@ def prediction_chart(view: View, points: Points, predicted: Array) -> Chart:
     return Chart(linear_axis(f"actual {view.target}", ends), y_axis, marks)
 
 
-def loss_chart(epochs: Array, train: Array, val: Array) -> Chart:
-    """One descent's losses by epoch."""
+def loss_chart(epochs: Array, train: Array, val: Array, kept: Any) -> Chart:
+    """One descent's losses by epoch. `kept` is the epoch that early stopping kept, or NaN."""
     losses = np.concatenate([train, val])
     losses = losses[np.isfinite(losses) & (losses > 0)]
     y_axis = linear_axis("loss per row", [*losses, 0])
     if len(losses) and losses.max() > WIDE_RANGE * losses.min():
-        y_axis = _log_axis_around("loss per row", losses.min(), losses.max())
+        y_axis = log_axis_around("loss per row", losses.min(), losses.max())
     x_axis, x = setting_axis("epoch", epochs)
     marks = [
         Mark("line", "training", style.TRAIN, x, train),
         Mark("line", "validation", style.VAL, x, val),
     ]
+    if pd.notna(kept):
+        at, ends = np.interp([kept, kept], epochs, x), np.array([y_axis.low, y_axis.high])
+        marks.append(Mark("dashed", f"kept: epoch {int(kept):,}", style.CHOSEN, at, ends))
     return Chart(x_axis, y_axis, marks)
 
 
@@ -148,14 +151,9 @@ def _error_axis(label: str, ranked: Array, others: Array) -> Axis:
     every = np.concatenate([ranked, others])
     if greatest <= WIDE_RANGE * least or least <= 0:
         return linear_axis(label, every)
-    return _log_axis_around(
+    return log_axis_around(
         label, max(np.nanmin(every), least / BELOW), min(np.nanmax(every), least * ABOVE)
     )
-
-
-def _log_axis_around(label: str, low: float, high: float) -> Axis:
-    margin = (high / low) ** 0.06
-    return log_axis(label, low / margin, high * margin)
 
 
 def _cell_axis(label: str, values: Array, most_ticks: int) -> tuple[Axis, Array]:

@@ -11,7 +11,7 @@ from regkit.report.figures.selection.charts import error_chart, heat_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View, symbols
 from regkit.results import summary
-from regkit.results.names import equality
+from regkit.results.names import SYMBOLS, equality
 from regkit.results.summary import describe, describe_wins
 
 MOST_BARS = 12
@@ -116,7 +116,7 @@ def _role(view: View, best: Row) -> str:
 
 def _finding(view: View, best: Row, drawn: pd.DataFrame, *settings: str) -> str:
     if view.pools_seeds:
-        names = " and ".join(style.SYMBOLS.get(name, name) for name in settings)
+        names = " and ".join(SYMBOLS.get(name, name) for name in settings)
         return _over_seeds(view, f"The error by {names}")
     subject = " with ".join(
         f"Degree {best.degree:g}" if name == "degree" else equality(name, best[name])

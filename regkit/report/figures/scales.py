@@ -47,8 +47,13 @@ def linear_axis(label: str, values: Any, margin: float = MARGIN) -> Axis:
 
 
 def log_axis(label: str, low: float, high: float) -> Axis:
-    ticks = round_values(low, high).tolist()
+    ticks = _round_values(low, high).tolist()
     return Axis(label, low, high, ticks, [readable(tick) for tick in ticks], is_log=True)
+
+
+def log_axis_around(label: str, low: float, high: float) -> Axis:
+    margin = (high / low) ** MARGIN
+    return log_axis(label, low / margin, high * margin)
 
 
 def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
@@ -63,7 +68,7 @@ def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
         return Axis(label, *ends, ticks.tolist(), [f"{tick:g}" for tick in ticks]), values
     if name == "l1_ratio" or distinct[0] < 0 or not is_wide:
         return linear_axis(label, values), values
-    ticks = round_values(positive[0], positive[-1]) if len(positive) > 5 else positive
+    ticks = _round_values(positive[0], positive[-1]) if len(positive) > 5 else positive
     marked, texts = np.log10(ticks).tolist(), [readable(tick) for tick in ticks]
     zero = np.log10(positive[0]) - max(np.log10(positive[-1] / positive[0]) / 6, 0.3)
     if distinct[0] == 0:
@@ -72,7 +77,7 @@ def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
     return Axis(label, *_with_margin(places.min(), places.max()), marked, texts), places
 
 
-def round_values(low: float, high: float) -> Array:
+def _round_values(low: float, high: float) -> Array:
     """A few for a log axis: powers of ten, or finer steps where there are too few of those."""
     exponents = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
     for steps in ([1], [1, 3], [1, 2, 5], [1, 2, 3, 4, 6, 8]):
