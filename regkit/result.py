@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from regkit.errors import RegkitError
+from regkit.models.delivered import Model
 from regkit.report import answer
 from regkit.report.figures.catalogue import exhibits_needed, orders
 from regkit.results.summary import Summary
 from regkit.results.sweep_result import SweepResult
 from regkit.stages import Sweep
 from regkit.support.lazy import lazy
+from regkit.support.progress import activity
 
 if TYPE_CHECKING:
     from regkit.estimator import Regressor
@@ -32,6 +34,7 @@ class Result:
     >>> result = regkit.sweep(X, y, degree=range(10))
     >>> result.trials.sort_values("val_rmse")
     >>> result.best.coef_
+    >>> result.model(trial=3).predict(X)
     >>> result.figures["error_by_degree"].savefig("curve.png")
     """
 
@@ -113,23 +116,42 @@ class Result:
             )
         return self.model(0)
 
-    def model(self, problem: int = 0) -> "Regressor":
-        """A problem's selected trial, fitted to all its training rows.
+    def model(self, problem: int | None = None, *, trial: int | None = None) -> "Regressor":
+        """A problem's selected trial, or any trial, fitted to the training rows.
+
+        Under `refit` it is fitted to all the rows.
 
         Parameters
         ----------
         problem
-            Its number, as in the `problem` column of `trials`.
+            Its number, as in the `problem` column of `trials`. By default, the first.
+        trial
+            Its number, as in the `trial` column. A folder stores only the selected models, so a
+            loaded result fits any other again, and needs the sweep's data for that.
         """
         from regkit.estimator import Regressor
 
+        model = self._selected(problem or 0) if trial is None else self._of_trial(trial, problem)
+        return Regressor._of(model, self._columns, self._flat)
+
+    def _of_trial(self, trial: int, problem: int | None) -> Model:
+        from regkit.any_trial import find_trial, index_in_problem, model_from_folder
+        from regkit.store.reading import StoredResult
+
+        row = find_trial(self.trials, trial, problem)
+        if self._sweep:
+            return self._sweep.trial_model(row.problem, index_in_problem(self.trials, row))
+        assert isinstance(self._source, StoredResult)
+        return model_from_folder(self._source, row)
+
+    def _selected(self, problem: int) -> Model:
         if problem not in range(count := self.trials.problem.nunique()):
             raise RegkitError(f"There is no problem {problem}. They are numbered 0 to {count - 1}.")
         if not (model := self._source.model(problem)):
             summary = self.problems[problem]
             why = summary.finding if summary.selected is None else " ".join(summary.notes[-1:])
             raise RegkitError(f"Problem {problem} has no model. {why}")
-        return Regressor._of(model, self._columns, self._flat)
+        return model
 
     def exhibit(self, name: str, problem: int = 0) -> pd.DataFrame | None:
         """The numbers behind a figure; None where the sweep has none.
@@ -145,6 +167,7 @@ class Result:
         return (self._sweep or self._source).exhibit(name, problem)
 
     @lazy
+    @activity("Drawing the figures")
     def figures(self) -> dict[str, Any]:
         """matplotlib figures, by name."""
         result, figures = self._finished, {}

@@ -26,6 +26,7 @@ from regkit.search.executor import Checkpoint, cross_validate
 from regkit.search.problem import Problem, with_outer
 from regkit.search.selection import Scores, select
 from regkit.support.lazy import lazy
+from regkit.support.progress import activity
 
 
 class Sweep:
@@ -34,6 +35,7 @@ class Sweep:
     `known` holds the results of an earlier, interrupted run, and `checkpoint` sees the new ones.
     """
 
+    @activity("Fitting")
     def __init__(
         self,
         problems: Sequence[Problem],
@@ -50,7 +52,8 @@ class Sweep:
             problem = self._problems[number]
             scores = Scores.of(problem, cv)
             results.append(ProblemResult(problem, number, cv, scores, select(problem, scores)))
-        results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
+        with activity("Scoring the test rows"):
+            results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
 
         by_problem, first = {result.problem: result for result in results}, 0
         evaluated = []
@@ -58,7 +61,8 @@ class Sweep:
             nested = selected.nested_scores([by_problem[part] for part in problem.outer])
             evaluated.append(replace(by_problem[problem], first=first, nested=nested))
             first += len(problem.trials)
-        evaluated = self._advance(evaluated, baselines.plan, baselines.with_baselines)
+        with activity("Fitting the baselines"):
+            evaluated = self._advance(evaluated, baselines.plan, baselines.with_baselines)
         with np.errstate(all="ignore"):
             self._evaluated = [with_verdicts(result) for result in evaluated]
 
@@ -68,14 +72,29 @@ class Sweep:
         if name not in self._tables:
             # The selected trial's coefficients are those of the model that is delivered.
             results = self._delivered if name == "coefficients" else self._evaluated
-            with np.errstate(all="ignore"):
+            with activity(f"Tabulating the {name}"), np.errstate(all="ignore"):
                 self._tables[name] = build_table(name, results)
         return self._tables[name]
 
     def model(self, problem: int) -> Model | None:
         return self._delivered[problem].model
 
+    @activity("Fitting the trial's model")
+    def trial_model(self, problem: int, index: int) -> Model:
+        """A usable trial's model, made just as if it had been selected."""
+        result = self._evaluated[problem]
+        if index == result.selected:
+            result = self._delivered[problem]
+        else:
+            results = [replace(result, selected=index, scored=None)]
+            results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
+            (result,) = self._advance(results, selected.plan_delivery, selected.with_delivery)
+        if result.model is None:
+            raise RegkitError(f"This trial has no model. {result.failures[0]}")
+        return result.model
+
     @lazy
+    @activity("Summing up")
     def result(self) -> SweepResult:
         """Without exhibits."""
         with np.errstate(all="ignore"):
@@ -100,10 +119,12 @@ class Sweep:
         return replace(result, exhibits=tables, exhibit_failures=failures)
 
     @lazy
+    @activity("Fitting the selected model")
     def _delivered(self) -> list[ProblemResult]:
         return self._advance(self._evaluated, selected.plan_delivery, selected.with_delivery)
 
     @lazy
+    @activity("Checking the data and the model")
     def _findings(self) -> tuple[dict[str, pd.DataFrame], list[ProblemResult]]:
         """The tables by name, and the problems with a note of each that failed."""
         results = self._advance(self._delivered, advice.plan, advice.with_advice)
@@ -126,6 +147,7 @@ class Sweep:
             results[number] = replace(results[number], faults=[*results[number].faults, check])
         return tables, results
 
+    @activity("Computing the figures")
     def _compute_exhibits(self, wanted: Sequence[tuple[str, int]]) -> None:
         keys = [key for key in dict.fromkeys(wanted) if key not in self._exhibits]
         # Only the effects are those of the delivered model.

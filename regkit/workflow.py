@@ -21,10 +21,12 @@ from regkit.search.problem import Problem, prepare_problems
 from regkit.stages import Sweep
 from regkit.store import journal
 from regkit.store.config import (
+    DATA_FILE,
     Config,
     DamagedFile,
     Request,
     build_config,
+    keeps_its_data,
     read_config,
     recorded_uri,
     restore_request,
@@ -36,6 +38,8 @@ from regkit.store.reading import read_finished
 from regkit.store.tracking import tracker
 from regkit.store.tracking.address import DEFAULT_FILE, Address
 from regkit.store.tracking.parent_run import ParentRun
+from regkit.support.atomic import write_atomically
+from regkit.support.progress import activity
 from regkit.support.secrets import MASK, redacted
 
 Announce = Callable[[SweepResult], None]  # gets the answer as soon as it is known
@@ -50,22 +54,32 @@ class Finished(NamedTuple):
     warnings: list[str]
 
 
+@activity("Writing the folder")
 def execute(request: Request, announce: Announce = lambda result: None) -> Finished:
     """Run a sweep, or what is missing of it."""
     run, address = request.run, Address.of(request.run.tracking_uri)
-    problems = prepare_problems(cases_of(request.grids, strict=not request.is_restored), run.n_jobs)
+    with activity("Listing the trials"):
+        cases = cases_of(request.grids, strict=not request.is_restored)
+    problems = prepare_problems(cases, run.n_jobs, request.data)
     catalogue.refuse_unfit(problems)
     if run.cluster:
         from regkit.search.cluster import connect
 
-        connect(run.cluster).close()
+        with activity("Waiting for the cluster"):
+            connect(run.cluster).close()
     if address:
-        tracker.prepare(address, str(run.name))
+        with activity("Reaching MLflow"):
+            tracker.prepare(address, str(run.name))
 
     with (
         lock_folder(run, build_config(request, problems, address)) as (folder, config),
         _explain_stop(folder, how := _how_to_resume(folder.path, run, config)),
     ):
+        if request.data is not None and keeps_its_data(config):
+            from regkit.io.kept import write_kept
+
+            with write_atomically(folder.path / DATA_FILE) as stream:
+                write_kept(request.data, stream)
         result, sweep, warnings = _complete_folder(folder, config, problems, request, announce)
 
         def keep_ids(ids: list[str]) -> None:
@@ -77,7 +91,8 @@ def execute(request: Request, announce: Announce = lambda result: None) -> Finis
         if address:
             try:
                 named = config | {"name": run.name}
-                parent_run, trouble = tracker.send(address, result, named, folder, keep_ids)
+                with activity("Sending to MLflow"):
+                    parent_run, trouble = tracker.send(address, result, named, folder, keep_ids)
             except RegkitError as error:
                 trouble = str(error)
     if trouble:
@@ -129,8 +144,10 @@ def _complete_folder(
     pictures, notes = list[Picture](), list[str]()
     if request.run.plots:
         result = sweep.with_exhibits(result, catalogue.exhibits_needed(result))
-        pictures, notes = render(result)
-    folder.write_report(result, pictures, report(result, config, pictures, notes))
+        with activity("Drawing the figures"):
+            pictures, notes = render(result)
+    with activity("Writing the report"):
+        folder.write_report(result, pictures, report(result, config, pictures, notes))
     if not (result.table("trials").status == "failed").any():
         folder.journal.unlink()
     return result, sweep, [*warnings, *unstored, *notes]

@@ -25,6 +25,7 @@ Commands
   regkit predict FOLDER FILE      Write the selected model's predictions as CSV.
       --interval 0.9              Add prediction intervals.
       --problem N                 Choose among the sweep's problems.
+      --trial N                   Use this trial's model in place of the selected one.
   regkit compare FOLDER ...       Rank the sweeps' methods by their test errors.
       --format latex              Or text, markdown, csv.
       --figure FILE               By default outputs/comparison.png. Also .svg, .pdf, or none.

@@ -16,6 +16,7 @@ from regkit.cli.library import Library
 from regkit.cli.overrides import Typed, parse_arguments, values_of
 from regkit.config.schema import validate
 from regkit.errors import RegkitError
+from regkit.support.progress import activity
 from regkit.support.secrets import redacted
 from regkit.support.version import __version__
 
@@ -41,13 +42,16 @@ class _Parser(argparse.ArgumentParser):
         raise RegkitError(f"{self.prog}: {redacted(message)}. `regkit --help` has the usage.")
 
 
-def run(*arguments: str) -> "Result":
+def run(*arguments: str, data: Any = None) -> "Result":
     """Run a tracked sweep, as the command line does but without printing.
 
     Parameters
     ----------
     *arguments
         Those of the command line, one to a string. `regkit --help` lists the settings.
+    data : data frame, optional
+        In place of `dataset=`: a frame of pandas, polars or Arrow, taken as typed. All of it is
+        kept in the folder as data.parquet, so that the sweep can run again. MLflow does not get it.
 
     Returns
     -------
@@ -58,17 +62,19 @@ def run(*arguments: str) -> "Result":
     --------
     >>> regkit.run("dataset=houses.csv", "target=price", "degree=1,2,3").best
     >>> regkit.run("auto", "houses.csv", "target=price").best
+    >>> regkit.run("experiment=auto", "target=price", data=houses).best
     """
-    from regkit.result import Result
-    from regkit.workflow import execute
-
     options = _sweep_parser().parse_intermixed_args(arguments)
     if options.cfg:
         raise RegkitError(
             "regkit.run always runs the sweep, so it cannot take --cfg job. To print the settings,"
             " use the command line."
         )
-    finished = execute(_request(options, arguments))
+    with activity("Starting"):
+        from regkit.result import Result
+        from regkit.workflow import execute
+
+        finished = execute(_request(options, arguments, data))
     for warning in finished.warnings:
         warnings.warn(warning, stacklevel=2)
     return Result(finished.result, finished.sweep, finished.folder)
@@ -131,14 +137,18 @@ def _folder_parser(command: str, *more: str) -> _Parser:
     return parser
 
 
-def _request(options: argparse.Namespace, arguments: Sequence[str]) -> "Request":
+def _request(options: argparse.Namespace, arguments: Sequence[str], data: Any = None) -> "Request":
     library = Library.of(options.config_dir, options.config_path, options.config_name)
+    if options.settings[:1] == ["auto"] and data is not None:
+        raise RegkitError("auto takes a file. With data=, write experiment=auto and name no file.")
     if options.settings[:1] == ["auto"]:
         typed = _expand_auto(options.settings[1:], library)
     else:
         typed = parse_arguments(options.settings, library.own_groups)
-    from regkit.cli.request import build_request
+    from regkit.cli.request import build_request, build_request_on
 
+    if data is not None:
+        return build_request_on(data, typed, library, arguments)
     return build_request(typed, library, arguments)
 
 
@@ -186,12 +196,14 @@ def _sweep(arguments: Sequence[str]) -> int:
 
         complete(options.settings, ["auto", *_COMMANDS])
         return 0
-    request = _request(options, arguments)
-    from regkit.cli import sweeping
+    with activity("Starting"):
+        request = _request(options, arguments)
+        from regkit.cli import sweeping
 
-    return sweeping.print_settings(request) if options.cfg else sweeping.execute(request)
+        return sweeping.print_settings(request) if options.cfg else sweeping.execute(request)
 
 
+@activity("Starting")
 def _resume(arguments: Sequence[str]) -> int:
     options = _folder_parser("resume").parse_intermixed_args(arguments)
     changes = _allowed(options.settings, "n_jobs", "cluster", "tracking_uri", "name")
@@ -200,6 +212,7 @@ def _resume(arguments: Sequence[str]) -> int:
     return sweeping.resume(options.folder, changes, options.trust)
 
 
+@activity("Running the sweep again")
 def _rerun(arguments: Sequence[str]) -> int:
     options = _folder_parser("rerun").parse_intermixed_args(arguments)
     from regkit.cli.rerun import rerun
@@ -207,15 +220,18 @@ def _rerun(arguments: Sequence[str]) -> int:
     return rerun(options.folder, _allowed(options.settings, "n_jobs", "cluster"), options.trust)
 
 
+@activity("Starting")
 def _predict(arguments: Sequence[str]) -> int:
     parser = _folder_parser("predict", "file")
     parser.add_argument("--interval", type=float)
     parser.add_argument("--problem", type=int)
+    parser.add_argument("--trial", type=int)
     options = parser.parse_intermixed_args(arguments)
     reading = _allowed(options.settings, *_FILE_SETTINGS)
-    from regkit.cli.predict import predict
+    from regkit.cli.predict import choose_model, predict
 
-    predict(options.folder, options.file, options.interval, options.problem, reading, options.trust)
+    model = choose_model(options.folder, options.problem, options.trial, options.trust)
+    predict(model, options.file, options.interval, reading)
     return 0
 
 

@@ -2,8 +2,11 @@
 
 import csv
 import io
+import os
+import stat
 import sys
 from collections.abc import Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,25 +16,36 @@ import pyarrow.compute as pc
 
 from regkit.config.schema import Source, section_of
 from regkit.data.columns import Labels
+from regkit.errors import RegkitError
 from regkit.io.files import read_table
 from regkit.io.reading import Reading
+from regkit.models.delivered import Model
 from regkit.models.prediction import date_column, predict_table, remarks
 from regkit.store.models import find_model, read_model
 from regkit.support.arrays import Array
+from regkit.support.progress import activity, printing
 from regkit.support.text import inert
 
 ROWS_AT_ONCE = 2**16
 
 
-def predict(
-    place: Path,
-    file: Path,
-    level: float | None,
-    problem: int | None,
-    reading: Mapping[str, Any],
-    trust: bool,
-) -> None:
-    model = read_model(find_model(place, problem), trust)
+@activity("Loading the model")
+def choose_model(place: Path, problem: int | None, trial: int | None, trust: bool) -> Model:
+    """`place` is a sweep's folder or a model's file."""
+    if trial is None:
+        return read_model(find_model(place, problem), trust)
+    if place.is_file():
+        raise RegkitError(f"{place} is one trial's model. For --trial, name its sweep's folder.")
+    from regkit.any_trial import find_trial, model_from_folder
+    from regkit.store.reading import read_result
+
+    stored = read_result(place, trust)
+    row = find_trial(stored.table("trials"), trial, problem)
+    return model_from_folder(stored, row)
+
+
+@activity("Predicting")
+def predict(model: Model, file: Path, level: float | None, reading: Mapping[str, Any]) -> None:
     recipe = model.recipe
     if level is not None:
         model.quantile(level)  # refuse a bad level before reading a large file
@@ -45,13 +59,15 @@ def predict(
             columns[f"{target}_lower"] = bounds[0][:, t]
             columns[f"{target}_upper"] = bounds[1][:, t]
     for remark in (*table.notes, *predicted.warnings, *remarks(model, table, predicted)):
-        print(f"note: {remark}", file=sys.stderr)
+        with printing():
+            print(f"note: {remark}", file=sys.stderr)
     dates = {name: table.labels(name) for name in [date_column(recipe, table)] if name}
     _write(dates, columns, len(table))
 
 
+@activity("Writing the predictions")
 def _write(labels: dict[str, Labels], numbers: dict[str, Array], rows: int) -> None:
-    sys.stdout.buffer.write(_line([*labels, *numbers]).encode() + b"\n")
+    _print([_line([*labels, *numbers])])
     texts = [
         pa.array([*(_line([value]) for value in own.values), ""]).take(
             own.codes % (len(own.values) + 1)
@@ -65,8 +81,20 @@ def _write(labels: dict[str, Labels], numbers: dict[str, Array], rows: int) -> N
         cells += [
             pa.array(p, mask=~np.isfinite(p)).cast(pa.string()).fill_null(empty) for p in parts
         ]
-        lines = pc.binary_join_element_wise(*cells, ",").to_pylist()
+        _print(pc.binary_join_element_wise(*cells, ",").to_pylist())
+
+
+def _print(lines: list[str]) -> None:
+    with nullcontext() if _goes_to_a_file() else printing():
         sys.stdout.buffer.write("\n".join([*lines, ""]).encode())
+        sys.stdout.buffer.flush()
+
+
+def _goes_to_a_file() -> bool:
+    """Anything else, even a pipe, may end on the screen."""
+    with suppress(OSError):
+        return stat.S_ISREG(os.fstat(sys.stdout.fileno()).st_mode)
+    return False
 
 
 def _line(cells: list[str]) -> str:

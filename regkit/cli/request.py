@@ -2,7 +2,8 @@
 
 import shlex
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from copy import copy
 from dataclasses import replace
 from importlib.machinery import PathFinder
 from pathlib import Path
@@ -18,15 +19,18 @@ from regkit.config.schema import (
     SECTION_OF,
     SETTINGS,
     Run,
+    Source,
     is_own_parameter,
     section_of,
     validate,
 )
 from regkit.config.values import as_plain_data
 from regkit.errors import RegkitError, listing, suggestion
-from regkit.store.config import Request
+from regkit.io.frames import is_frame, table_of
+from regkit.store.config import DATA_FILE, Request
 from regkit.support.secrets import redacted
 
+IN_MEMORY = Path(DATA_FILE).stem  # what messages and MLflow call a frame
 _REMOVED = object()  # stands for `~NAME.PARAM`, whose default only its solver knows
 
 
@@ -49,6 +53,46 @@ def build_request(typed: Typed, library: Library, arguments: Sequence[str]) -> R
     plugins = [*builder.plugins.values(), *map(load_plugin, _modules_in(folders, grids))]
     run = replace(_run_of(grids), plugins=tuple(dict.fromkeys(plugins)))
     return Request(grids, run, shlex.join(["regkit", *map(redacted, arguments)]))
+
+
+def build_request_on(
+    data: Any, typed: Typed, library: Library, arguments: Sequence[str]
+) -> Request:
+    """For a data frame. Its settings are composed as for the file that will keep its rows."""
+    if not is_frame(data):
+        raise RegkitError(
+            f"data= takes a data frame of pandas, polars or Arrow, not a {type(data).__name__}."
+            " For a file, write dataset=FILE; for arrays, use regkit.sweep(X, y)."
+        )
+    _refuse_other_sources(typed)
+    # The result makes its models and figures on demand, by when the caller's frame may differ.
+    table = replace(table_of(copy(data), IN_MEMORY), block=None)
+    if not (len(table) and table.given):
+        raise RegkitError(f"data has the shape ({len(table)}, {len(table.given)}). It is empty.")
+
+    request = build_request(typed | {"dataset": DATA_FILE}, library, arguments)
+    source = {"dataset": [IN_MEMORY], "dataset.path": [DATA_FILE]}
+    for grid in request.grids:  # a study may have set some too
+        unset = [name for name in SETTINGS if grid.get(name) == [SETTINGS[name].default]]
+        _refuse_other_sources(name for name in grid if name not in (*source, *unset))
+    call = ", ".join([*(repr(redacted(argument)) for argument in arguments), "data=frame"])
+    return replace(
+        request,
+        grids=[{**grid, **source} for grid in request.grids],
+        command=f"regkit.run({call})  # the frame is kept in {DATA_FILE}",
+        data=table,
+    )
+
+
+def _refuse_other_sources(names: Iterable[str]) -> None:
+    for name in names:
+        if name in ("dataset", "dataset.path"):
+            raise RegkitError(f"data= and {name}= both give the rows. Leave one of them out.")
+        if SECTION_OF.get(name) is Source:
+            raise RegkitError(
+                f"{name} is for a file or a generator, and data= is taken as typed. Leave it out,"
+                " and prepare the frame itself."
+            )
 
 
 def _options_of(group: str, text: str | None, library: Library) -> list[str | None]:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regkit.errors import counted, listing
+from regkit.errors import counted
 from regkit.search.grid import cases_of
 from regkit.search.problem import prepare_problems
 from regkit.stages import Sweep
-from regkit.store.config import changed_data, read_config, restore_request, versions, with_run
+from regkit.store.config import data_that_changed, read_config, restore_request, versions, with_run
 from regkit.store.reading import read_result
+from regkit.support.progress import printing
 
 RELATIVE = 1e-7  # other processors round differently
 OF_TYPICAL = 1e-9  # of a column's median size: what is smaller is rounding noise
@@ -24,21 +25,20 @@ def rerun(folder: Path, changes: dict[str, Any], trust: bool) -> int:
     request = with_run(restore_request(config, folder, trust), changes)
     problems = prepare_problems(cases_of(request.grids, strict=False), request.run.n_jobs)
     findings = []
-    if changed := changed_data(config, problems):
-        is_same_version = config["versions"].get("regkit") == versions()["regkit"]
-        subject = "The data" if is_same_version else "The data, or how regkit reads it,"
-        findings.append(f"{subject} has changed since the sweep: {listing(changed)}.")
+    if changed := data_that_changed(config, dict(enumerate(problems))):
+        findings.append(changed)
     result = Sweep(problems, request.run)
     for name in ("trials", "coefficients"):
         findings += _differences(f"{name}.csv", stored.table(name), result.table(name))
-    if not findings:
-        print(f"Reproduced {counted(len(stored.table('trials')), 'trial')}: the numbers agree.")
-        return 0
-    print("\n".join(findings[:8]))
-    for package, now in versions().items():
-        if (then := config["versions"].get(package, now)) != now:
-            print(f"{package} was {then} and is now {now}.")
-    return 1
+    lines = [f"Reproduced {counted(len(stored.table('trials')), 'trial')}: the numbers agree."]
+    if findings:
+        lines = findings[:8]
+        for package, now in versions().items():
+            if (then := config["versions"].get(package, now)) != now:
+                lines.append(f"{package} was {then} and is now {now}.")
+    with printing():
+        print(*lines, sep="\n", flush=True)
+    return 1 if findings else 0
 
 
 def _differences(file: str, old: pd.DataFrame, new: pd.DataFrame) -> Iterator[str]:

@@ -13,6 +13,7 @@ from regkit.config.schema import SETTINGS, is_own_parameter, named_values
 from regkit.config.solver_choice import Target
 from regkit.config.values import Interval, as_plain_data
 from regkit.store.config import Request, dump_yaml
+from regkit.support.progress import printing
 from regkit.support.secrets import MASK, redacted
 
 if TYPE_CHECKING:
@@ -35,7 +36,7 @@ def resume(folder: Path, changes: dict[str, Any], trust: bool) -> int:
 
 
 def _say(*lines: str) -> None:
-    with suppress(BrokenPipeError):  # the records matter more than a reader that has left
+    with printing(), suppress(BrokenPipeError):  # the records matter more than a reader who left
         print(*lines, sep="\n", flush=True)
 
 
@@ -55,7 +56,8 @@ def _conclude(finished: "Finished", typed_uri: str | None) -> int:
             ui += f"  # with the password in place of {MASK}"
         _say(f"MLflow  {ui if address.is_database else parent.link(str(address))}")
     for warning in finished.warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+        with printing():
+            print(f"warning: {warning}", file=sys.stderr)
     trials = finished.result.table("trials")
     hopeless = (trials.status == "diverged").groupby(trials.problem).all().any()
     selected = {
@@ -85,7 +87,8 @@ def print_settings(request: Request) -> int:
         targets = [solver for solver in values["solver"] if isinstance(solver, Target)]
         node |= {target.name: dict(target.definition) for target in targets}
         documents.append(dump_yaml(node))
-    print("---\n".join(documents), end="")
+    with printing():
+        print("---\n".join(documents), end="", flush=True)
     return 0
 
 

@@ -1,6 +1,7 @@
 """Arrow's columns as regkit's, each with the type that it has. Nothing is guessed."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -22,14 +23,14 @@ from regkit.data.table import Table
 from regkit.support.arrays import Array
 
 
-def table_of_arrow(arrow: Any, name: str) -> Table:
-    """pandas leaves word of its index and its categories in the schema."""
-    pandas = arrow.schema.pandas_metadata or {}
+def table_of_arrow(schema: Any, arrays: Iterable[Any], rows: int, name: str) -> Table:
+    """`arrays` has the schema's columns. pandas leaves word of its index and categories there."""
+    pandas = schema.pandas_metadata or {}
     described = pandas.get("columns", [])
     categories = {c["field_name"] for c in described if c["pandas_type"] == "categorical"}
     columns = {
         label: column_of_arrow(array, label in categories)
-        for label, array in zip(arrow.column_names, arrow.columns, strict=True)
+        for label, array in zip(schema.names, arrays, strict=True)
     }
     index, unnamed = set(), set()
     for entry in pandas.get("index_columns", []):
@@ -38,12 +39,12 @@ def table_of_arrow(arrow: Any, name: str) -> Table:
             unnamed |= {entry} if entry.startswith("__index_level_") else set()
         elif entry["name"] is not None:  # a range, which is not stored as a column
             values = np.arange(entry["start"], entry["stop"], entry["step"], dtype=float)
-            if len(values) == len(arrow) and str(entry["name"]) not in columns:
+            if len(values) == rows and str(entry["name"]) not in columns:
                 columns[str(entry["name"])] = values
                 index.add(str(entry["name"]))
-    repeated = frozenset(label for label, n in Counter(arrow.column_names).items() if n > 1)
+    repeated = frozenset(label for label, n in Counter(schema.names).items() if n > 1)
     return Table(
-        name, columns, range(len(arrow)), repeated=repeated, index=frozenset(index), added=unnamed
+        name, columns, range(rows), repeated=repeated, index=frozenset(index), added=unnamed
     )
 
 
@@ -60,7 +61,7 @@ def column_of_arrow(array: Any, is_category: bool = False) -> Column:
         if types.is_floating(kind) or not (abs(numbers) >= LARGEST_EXACT_INTEGER).any():
             return numbers
         # Long identifiers keep their text too, so that they stay apart as groups or levels.
-        return _with_numbers(replace(_labels(array), kind="numbers"))
+        return with_numbers(replace(_labels(array), kind="numbers"))
     if types.is_null(kind):
         return np.full(len(array), np.nan)
     if types.is_timestamp(kind) or types.is_date(kind):
@@ -95,7 +96,7 @@ def declared_levels(codes: Array, levels: list[Any]) -> Labels:
     is_numeric = all(isinstance(level, int | float) for level in levels)
     texts = [str(v).removesuffix(".0") if isinstance(v, float) else str(v) for v in levels]
     labels = replace(Labels.of(codes, texts), kind="categories")
-    return _with_numbers(labels) if is_numeric else labels
+    return with_numbers(labels) if is_numeric else labels
 
 
 def _categories(array: Any, is_declared: bool) -> Labels:
@@ -117,6 +118,6 @@ def _encode(array: Any) -> tuple[Array, list[Any]]:
     return codes, encoded.dictionary.to_pylist()
 
 
-def _with_numbers(labels: Labels) -> Labels:
+def with_numbers(labels: Labels) -> Labels:
     numbers = np.array([plain_number(value) for value in labels.values], dtype=float)
     return replace(labels, numbers=numbers, by_value=True)

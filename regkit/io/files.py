@@ -17,6 +17,7 @@ from regkit.io.delimited import read_delimited
 from regkit.io.guessing import guess_types, without_marks
 from regkit.io.reading import Reading
 from regkit.io.trimming import trim
+from regkit.support.progress import activity
 
 Opener = Callable[[], Any]  # gives a new Arrow stream of the file's bytes
 
@@ -39,7 +40,8 @@ def read_table(path: Path, reading: Reading) -> Table:
     if not path.is_file():
         raise RegkitError(_explain_absence(path))
     try:
-        table = _read(partial(pa.input_stream, path, None), reading)
+        with activity(f"Reading {path.name}"):
+            table = _read(partial(pa.input_stream, path, None), reading)
     except OSError as error:
         raise RegkitError(f"Cannot read {path}: {error}.") from None
     if not len(table):
@@ -80,19 +82,35 @@ def _read(opened: Opener, reading: Reading) -> Table:
 def _read_typed(opened: Opener, form: str, reading: Reading) -> Table:
     from pyarrow import feather, parquet
 
+    from regkit.io import kept
+
     try:
         with opened() as stream:
-            read = parquet.ParquetFile(stream).read() if form == "Parquet" else None
-            arrow = feather.read_table(stream) if read is None else read
+            if form == "Parquet":
+                file = parquet.ParquetFile(stream)
+                schema, rows, arrays = file.schema_arrow, file.metadata.num_rows, _one_by_one(file)
+            else:
+                arrow = feather.read_table(stream)
+                schema, rows, arrays = arrow.schema, len(arrow), arrow.columns
+            table = table_of_arrow(schema, arrays, rows, reading.name)
     except pa.ArrowException as error:
         raise RegkitError(f"{reading.name} is not readable as {form}: {error}") from None
-    table = table_of_arrow(arrow, reading.name)
+    table = replace(table, row_numbers=range(1, rows + 1))
+    if kept.KEY in (schema.metadata or {}):
+        table = kept.as_kept(table, schema)
     return replace(
         table,
         columns={name: without_marks(c, reading.na_values) for name, c in table.columns.items()},
-        row_numbers=range(1, len(table) + 1),
         notation=replace(table.notation, na_values=sorted(reading.na_values)),
     )
+
+
+def _one_by_one(file: Any) -> Iterator[Any]:
+    """A Parquet file's columns, so that it is never in memory twice."""
+    for position in range(len(file.schema_arrow)):
+        yield file.reader.read_column(position)
+        if file.metadata.num_rows > 100_000:  # else Arrow keeps what it has freed
+            pa.default_memory_pool().release_unused()
 
 
 def _lone_member(content: io.BytesIO, reading: Reading) -> bytes | None:

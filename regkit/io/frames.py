@@ -165,7 +165,8 @@ def _from_arrow(data: Any, name: str, prefix: str) -> Table:
         if not is_frame(data):
             column = data if isinstance(data, pa.Array) else pa.chunked_array(data)
             data = {getattr(data, "name", None) or prefix: column}
-        return table_of_arrow(pa.table(data), name)
+        arrow = pa.table(data)
+        return table_of_arrow(arrow.schema, arrow.columns, len(arrow), name)
     except pa.ArrowException as error:
         raise RegkitError(
             f"{name} has a type that Arrow cannot read ({error}). Cast it to a number or text."

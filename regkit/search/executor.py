@@ -49,7 +49,8 @@ def execute(
     """Give `keep` each job with its outcome, in any order."""
     if not jobs:
         return
-    with progress(sum(job.fits for job in jobs), "fit") as advance, single_threaded_blas():
+    fits, longest = sum(job.fits for job in jobs), max(job.seconds for job in jobs)
+    with progress(fits, "fit", longest) as advance, single_threaded_blas():
 
         def finish(job: J, outcome: Any) -> None:
             keep(job, outcome)

@@ -1,7 +1,7 @@
 """A problem: rows, their split, and the trials that compete on them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import isqrt
 from pathlib import Path
@@ -23,6 +23,7 @@ from regkit.models.base import ModelFamily, Shape
 from regkit.models.folds import Fold, TrainingSet
 from regkit.models.trials import refuse_too_many_trials
 from regkit.search.grid import Case
+from regkit.support.progress import activity
 
 
 @dataclass(eq=False)
@@ -65,7 +66,16 @@ class Problem:
         spans = self.split.whole if number == self.full_fit else self.split.folds[number]
         return self.training.alone(trial, spans.fitted).fold(*spans)
 
+    def with_only(self, index: int) -> "Problem":
+        """As if this trial had been run alone."""
+        trials, shared = [self.trials[index]], self.training
+        own = TrainingSet(
+            shared.data, shared.order, shared.spans, trials, shared.seed, shared.n_jobs
+        )
+        return replace(self, trials=trials, training=own, outer=[])
 
+
+@activity("Preparing the data")
 def prepare_problems(
     cases: Sequence[Case], n_jobs: int, given: Table | None = None
 ) -> list[Problem]:
@@ -116,7 +126,7 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
 
     spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
     training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
-    with np.errstate(all="ignore"):
+    with activity("Choosing the values to try"), np.errstate(all="ignore"):
         resolved = [each for t in trials for each in case.candidates.family(t).resolve(t, training)]
     problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
     _refuse_too_many_results(problem)

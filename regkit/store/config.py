@@ -5,7 +5,7 @@ import platform
 import re
 import shlex
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -20,7 +20,8 @@ from regkit.config.imports import class_paths_in, load_plugin, refuse_untrusted
 from regkit.config.parameters import PARAMETERS
 from regkit.config.schema import PROBLEM_SETTINGS, Run, is_own_parameter, lookup, validate
 from regkit.config.values import as_plain_data
-from regkit.errors import RegkitError
+from regkit.data.table import Table
+from regkit.errors import RegkitError, listing
 from regkit.search.grid import Grid
 from regkit.search.problem import Problem
 from regkit.store.tracking.address import Address, sqlite_file
@@ -28,6 +29,7 @@ from regkit.support.secrets import redacted
 from regkit.support.version import __version__
 
 FORMAT = 2
+DATA_FILE = "data.parquet"  # rows that came from memory; the one relative `dataset.path`
 PACKAGES = ("numpy", "scipy", "pandas", "numba", "joblib", "hydra-core", "mlflow")
 Config = dict[str, Any]
 _KEYS = "format id created command name tracking_uri plots grids data versions git folder"
@@ -49,6 +51,7 @@ class Request:
     command: str
     is_restored: bool = False  # from a folder
     trust: bool = False  # in any code that its folder names
+    data: Table | None = None  # from memory, in place of a file
 
 
 def build_config(request: Request, problems: Sequence[Problem], address: Address | None) -> Config:
@@ -86,7 +89,8 @@ def restore_request(config: Config, folder: Path, trust: bool) -> Request:
     for saved in config["grids"]:
         values = {name: [value] for name, value in saved["settings"].items()} | saved["swept"]
         values["dataset.path"] = [
-            path and str(_locate(path, config, folder)) for path in values["dataset.path"]
+            path and str(folder / path if path == DATA_FILE else _locate(path, config, folder))
+            for path in values["dataset.path"]
         ]
         grids.append({name: [validate(name, v) for v in own] for name, own in values.items()})
     run = Run(
@@ -129,9 +133,19 @@ def differing_settings(old: Config, new: Config) -> list[str]:
     return [name for name in names if any(values(a, name) != values(b, name) for a, b in pairs)]
 
 
-def changed_data(config: Config, problems: Sequence[Problem]) -> list[str]:
-    pairs = zip(config["data"], problems, strict=True)
-    return sorted({p.dataset.name for saved, p in pairs if saved["sha256"] != p.dataset.digest})
+def data_that_changed(config: Config, problems: Mapping[int, Problem]) -> str | None:
+    """A sentence, if any of these problems, by number, has other data than it had."""
+    datasets = {number: problem.dataset for number, problem in problems.items()}
+    changed = {d.name for n, d in datasets.items() if config["data"][n]["sha256"] != d.digest}
+    if not changed:
+        return None
+    is_same_version = config["versions"].get("regkit") == __version__
+    subject = "The data" if is_same_version else "The data, or how regkit reads it,"
+    return f"{subject} has changed since the sweep: {listing(sorted(changed))}."
+
+
+def keeps_its_data(config: Config) -> bool:
+    return any(grid["settings"].get("dataset.path") == DATA_FILE for grid in config["grids"])
 
 
 def dump_yaml(config: Config) -> str:

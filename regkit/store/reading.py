@@ -3,6 +3,7 @@
 import json
 import shlex
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +18,7 @@ from regkit.store import sheets
 from regkit.store.config import DamagedFile, read_config
 from regkit.store.folder import EXHIBIT_FILE, Folder, count_lines
 from regkit.store.models import read_model, read_model_data, stored_models
+from regkit.support.progress import activity
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -43,7 +45,14 @@ class _ReadOnDemand(Mapping[K, V]):
         return len(self._readers)
 
 
-def read_result(path: Path, trust: bool = False) -> SweepResult:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class StoredResult(SweepResult):
+    folder: Path
+    trust: bool  # in any code that the folder names
+
+
+@activity("Reading the folder")
+def read_result(path: Path, trust: bool = False) -> StoredResult:
     read_config(path)
     saved = _read_summary(path)
     try:
@@ -65,13 +74,15 @@ def read_result(path: Path, trust: bool = False) -> SweepResult:
         return found
 
     exhibits = filter(None, map(EXHIBIT_FILE.fullmatch, saved["text_columns"]))
-    return SweepResult(
+    return StoredResult(
         _ReadOnDemand({name: partial(table, name) for name in SCHEMAS}),
         summaries,
         _ReadOnDemand({n: partial(read_model, file, trust) for n, file in models.items()}),
         _ReadOnDemand(
             {(m[1], int(m[2])): partial(_read_table, path, saved, m[0]) for m in exhibits}
         ),
+        folder=path,
+        trust=trust,
     )
 
 
