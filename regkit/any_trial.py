@@ -2,6 +2,7 @@
 
 import shlex
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -24,10 +25,11 @@ OF_TARGET = 1e-9  # of the target's standard deviation: a smaller error is round
 
 def find_trial(trials: pd.DataFrame, trial: Any, problem: int | None) -> "pd.Series[Any]":
     """Its row. Refuses a trial that has no model, or is not of the problem that was named too."""
-    if isinstance(trial, bool | np.bool_) or trial not in range(len(trials)):
-        shown = repr(trial) if isinstance(trial, str) else trial
-        raise RegkitError(f"There is no trial {shown}. They are numbered 0 to {len(trials) - 1}.")
-    row = trials.iloc[int(trial)]
+    if isinstance(trial, bool) or not isinstance(trial, Real):
+        raise RegkitError(f"trial takes one trial's number, not a {type(trial).__name__}.")
+    if (found := trials[trials.trial == trial]).empty:
+        raise RegkitError(f"There is no trial {trial}. They are numbered 0 to {len(trials) - 1}.")
+    row = found.iloc[0]
     if problem not in (None, row.problem):
         raise RegkitError(
             f"Trial {row.trial} is of problem {row.problem}, not {problem}. Give only the trial."
@@ -41,10 +43,6 @@ def find_trial(trials: pd.DataFrame, trial: Any, problem: int | None) -> "pd.Ser
     return row
 
 
-def index_in_problem(trials: pd.DataFrame, row: "pd.Series[Any]") -> int:
-    return int(row.trial - trials.trial[trials.problem == row.problem].min())
-
-
 def model_from_folder(stored: StoredResult, row: "pd.Series[Any]") -> Model:
     """The model of this row of `trials`: the stored one, or else a fit of that trial alone."""
     if row.selected and (model := stored.model(row.problem)):
@@ -56,10 +54,11 @@ def model_from_folder(stored: StoredResult, row: "pd.Series[Any]") -> Model:
         problem = _prepare_again(case, request.run.n_jobs, config, row)
 
         trials = stored.table("trials")
-        if len(problem.trials) == (trials.problem == row.problem).sum():
-            sweep = Sweep([problem.with_only(index_in_problem(trials, row))], request.run)
+        numbers = trials.trial[trials.problem == row.problem]
+        if len(problem.trials) == len(numbers):
+            sweep = Sweep([problem.with_only(row.trial - numbers.min())], request.run)
             if _scores_agree(row, again := sweep.table("trials").iloc[0], problem):
-                return sweep.trial_model(0, 0)
+                return sweep.trial_model(0)
             if again.status == "failed":
                 raise RegkitError(f"Trial {row.trial} failed this time ({again['reason']}).")
     raise RegkitError(

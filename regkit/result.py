@@ -135,12 +135,12 @@ class Result:
         return Regressor._of(model, self._columns, self._flat)
 
     def _of_trial(self, trial: int, problem: int | None) -> Model:
-        from regkit.any_trial import find_trial, index_in_problem, model_from_folder
+        from regkit.any_trial import find_trial, model_from_folder
         from regkit.store.reading import StoredResult
 
         row = find_trial(self.trials, trial, problem)
         if self._sweep:
-            return self._sweep.trial_model(row.problem, index_in_problem(self.trials, row))
+            return self._sweep.trial_model(int(row.trial))
         assert isinstance(self._source, StoredResult)
         return model_from_folder(self._source, row)
 

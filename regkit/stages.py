@@ -80,17 +80,19 @@ class Sweep:
         return self._delivered[problem].model
 
     @activity("Fitting the trial's model")
-    def trial_model(self, problem: int, index: int) -> Model:
+    def trial_model(self, trial: int) -> Model:
         """A usable trial's model, made just as if it had been selected."""
+        problem = max(n for n, result in enumerate(self._evaluated) if result.first <= trial)
         result = self._evaluated[problem]
-        if index == result.selected:
+        if (index := trial - result.first) == result.selected:
             result = self._delivered[problem]
         else:
             results = [replace(result, selected=index, scored=None)]
             results = self._advance(results, selected.plan_evaluation, selected.with_evaluation)
             (result,) = self._advance(results, selected.plan_delivery, selected.with_delivery)
         if result.model is None:
-            raise RegkitError(f"This trial has no model. {result.failures[0]}")
+            why = result.failures[0].removeprefix(selected.FAILED)
+            raise RegkitError(f"The trial's model could not be made ({why}). Choose another trial.")
         return result.model
 
     @lazy

@@ -19,6 +19,7 @@ from regkit.search.problem import Problem
 from regkit.support.arrays import Array, r_squared, variance, weighted_squares
 
 MOST_RESIDUAL_JOBS = 10
+FAILED = "The selected trial failed afterwards: "
 
 
 class Evaluation(NamedTuple):
@@ -44,7 +45,7 @@ def with_evaluation(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemRe
     if not outcomes:
         return result
     if isinstance(found := outcomes[0], Failure):
-        return replace(result, failures=[f"The selected trial failed afterwards: {found.reason}"])
+        return replace(result, failures=[FAILED + found.reason])
     return replace(result, scored=found.fitted, test=found.test, test_error=found.test_error)
 
 
@@ -75,7 +76,7 @@ def with_delivery(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResu
     if not outcomes:
         return result
     if failure := next((each for each in outcomes if isinstance(each, Failure)), None):
-        return replace(result, failures=[f"The selected trial failed afterwards: {failure.reason}"])
+        return replace(result, failures=[FAILED + failure.reason])
     model, *residuals = outcomes
     known = _OutOfFold(residuals, signed=True) if residuals else _known_residuals(result)
     if known and result.scored:

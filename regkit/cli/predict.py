@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 
 from regkit.config.schema import Source, section_of
 from regkit.data.columns import Labels
+from regkit.data.size import refuse_large_features
 from regkit.errors import RegkitError
 from regkit.io.files import read_table
 from regkit.io.reading import Reading
@@ -50,6 +51,7 @@ def predict(model: Model, file: Path, level: float | None, reading: Mapping[str,
     if level is not None:
         model.quantile(level)  # refuse a bad level before reading a large file
     table = read_table(file, Reading.for_predicting(file.name, section_of(Source, reading), recipe))
+    refuse_large_features(table, recipe, "Predict for a part of the file at a time.")
     predicted = predict_table(model, table)
     bounds = None if level is None else model.interval(predicted.x, predicted.values, level)
     columns = {}

@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from copy import copy
 from dataclasses import replace
 from importlib.machinery import PathFinder
@@ -59,7 +59,7 @@ def build_request_on(
     data: Any, typed: Typed, library: Library, arguments: Sequence[str]
 ) -> Request:
     """For a data frame. Its settings are composed as for the file that will keep its rows."""
-    if not is_frame(data):
+    if not (isinstance(data, Sized) and is_frame(data)):  # a lazy frame has no length
         raise RegkitError(
             f"data= takes a data frame of pandas, polars or Arrow, not a {type(data).__name__}."
             " For a file, write dataset=FILE; for arrays, use regkit.sweep(X, y)."

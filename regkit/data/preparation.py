@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from regkit.config import limits
 from regkit.config.schema import Columns, Validation
 from regkit.data.columns import GAP, Dates, Labels
 from regkit.data.dataset import TEST, TRAIN, VAL, Dataset
 from regkit.data.recipe import Recipe
 from regkit.data.roles import Roles, assign_roles, useless_columns
+from regkit.data.size import refuse_large_features
 from regkit.data.splits import training_rows
 from regkit.data.table import Table
 from regkit.data.timeline import Timeline, find_time_column, order_by_time
@@ -61,9 +61,9 @@ class Preparation:
             return dataset
         weights = dataset.observations.weights
         recipe = recipe.with_levels(table, names, rows, weights, gaps=dataset.fills_gaps)
+        refuse_large_features(table, recipe)
         if not recipe.features:
             raise RegkitError(f"No feature of {table.name} varies over the training rows.")
-        _refuse_too_large(table, recipe)
         observations = replace(dataset.observations, x=recipe.x(table), kinds=recipe.kinds)
         notes = dict.fromkeys([*dataset.notes, *_level_notes(table, recipe, rows)])
         return replace(dataset, recipe=recipe, observations=observations, notes=tuple(notes))
@@ -137,7 +137,12 @@ class Preparation:
 
     def _usable(self, recipe: Recipe, categories: list[str]) -> Dataset:
         table, columns, notes = self.table, self.columns, []
-        _refuse_too_large(table, recipe)
+        if recipe.lags and recipe.lags + recipe.horizon > len(table):
+            raise RegkitError(
+                f"lags={recipe.lags} and horizon={recipe.horizon} leave no usable row among the"
+                f" {len(table):,} of {table.name}. Lower them."
+            )
+        refuse_large_features(table, recipe)
         x, y = recipe.x(table), recipe.y(table)
         x_gaps, lost = _rows_with_gaps(x, recipe, table), _rows_with_gaps(y, recipe, table)
         fills = columns.missing == "median"
@@ -194,20 +199,6 @@ class Preparation:
             self.rows_read,
             table.row_numbers,
             bool(self.timeline and self.timeline.series_overlap),
-        )
-
-
-def _refuse_too_large(table: Table, recipe: Recipe) -> None:
-    levels = {name: len(category.levels) - 1 for name, category in recipe.categories.items()}
-    width = (sum(map(recipe.width, recipe.inputs)) if levels else len(recipe.inputs)) * (
-        recipe.lags or 1
-    )
-    if 8 * len(table) * (width + len(recipe.outputs) * recipe.horizon) > limits.MEMORY_BYTES:
-        widest = max(levels, key=levels.__getitem__, default=None)
-        cause = f" Column '{widest}' alone has {levels[widest] + 1:,} levels." if widest else ""
-        raise RegkitError(
-            f"{len(table):,} rows of {width:,} features pass the limit of"
-            f" {limits.MEMORY_BYTES >> 30} GiB.{cause} Choose fewer features, lags or rows."
         )
 
 

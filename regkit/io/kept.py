@@ -15,6 +15,7 @@ from pyarrow import parquet
 from regkit.data.columns import GAP, Column, Dates, Fault, Labels, TypedDates
 from regkit.data.dates import WrittenDates
 from regkit.data.table import Table
+from regkit.errors import RegkitError
 from regkit.io.arrow import with_numbers
 
 KEY = b"regkit"
@@ -38,12 +39,18 @@ def write_kept(table: Table, stream: IO[bytes]) -> None:
 
 def as_kept(table: Table, schema: Any) -> Table:
     """The table that was written, from the one that any Parquet file gives."""
-    note = json.loads(schema.metadata[KEY])
-    restored = {
-        name: _restore(table.labels(name), described)
-        for name, described in note["labels"].items()
-        if name in table.columns
-    }
+    try:
+        note = json.loads(schema.metadata[KEY])
+        restored = {
+            name: _restore(table.labels(name), described)
+            for name, described in note["labels"].items()
+            if name in table.columns
+        }
+    except (LookupError, TypeError, ValueError):  # Arrow keeps the note through any edit
+        raise RegkitError(
+            f"{table.name} has been edited since regkit wrote it, and its note on the columns no"
+            " longer fits. Save it without its metadata, as pandas does."
+        ) from None
     return Table(
         note["name"],
         table.columns | restored,

@@ -22,7 +22,9 @@ from regkit.linalg.rows import Rows
 from regkit.models.base import ModelFamily, Shape
 from regkit.models.folds import Fold, TrainingSet
 from regkit.models.trials import refuse_too_many_trials
+from regkit.search import memory
 from regkit.search.grid import Case
+from regkit.support.arrays import Array
 from regkit.support.progress import activity
 
 
@@ -81,12 +83,13 @@ def prepare_problems(
 ) -> list[Problem]:
     """Read, split and check everything, so that bad input is refused before any work."""
     preparation_of = _preparer(given)
-    problems, trial_count = [], 0
+    problems, trial_count, held = [], 0, memory.HeldRows(cases)
     for case in cases:
         is_generated = given is None and not case.source.path
         seed = case.validation.seed if is_generated else 0
         preparation = preparation_of(case.source, seed, case.columns, asked_way(case.validation))
         dataset = preparation.dataset(case.validation)
+        memory.refuse_large_split(dataset, case.validation)
         split = make_split(dataset, case.validation)
         problem = make_problem(case, dataset, split, n_jobs)
         if case.validation.refit and len(split.test):
@@ -96,6 +99,7 @@ def prepare_problems(
                 own = preparation.with_levels(dataset, inner.rows(inner.whole.fitted))
                 problem.outer.append(make_problem(case, own, inner, n_jobs))
         problems.append(problem)
+        held.add(case, _arrays_of(problem))
         refuse_too_many_trials(trial_count := trial_count + len(problem.trials))
     return problems
 
@@ -139,6 +143,14 @@ def with_outer(problems: Sequence[Problem]) -> Iterator[Problem]:
         yield from problem.outer
 
 
+def _arrays_of(problem: Problem) -> Iterator[Array | None]:
+    """Those that grow with the rows."""
+    for part in with_outer([problem]):
+        yield from (part.split.order, part.split.test)
+        for dataset in filter(None, [part.dataset, part.everything]):
+            yield from (dataset.observations.x, dataset.observations.y)
+
+
 def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Preparation]:
     """Neighbouring cases mostly share their file and their columns, so the last is kept."""
 
@@ -156,6 +168,7 @@ def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Prep
             path = Path(source.path)
             table = read(path, Reading.for_training(path.name, source, columns))
         else:
+            memory.refuse_large_draw(source)
             table = generate(source, seed)
         return Preparation(table, columns, split)
 

@@ -39,24 +39,25 @@ class _Line:
         self._steps: list[_Step] = []
         self._terminal: TextIO = sys.stderr
         self._ended = threading.Event()
-        self._hidden_until = 0.0
+        self._shown_from = 0.0
+        self.printed_at = -DELAY_AFTER_OUTPUT
         self._length = 0  # of the text on the screen
 
     def begin(self, step: _Step, seconds: float) -> None:
         with self.lock:
             if not self._steps:
                 self._terminal, self._ended = sys.stderr, threading.Event()
-                self._hidden_until = step.began + DELAY
+                self._shown_from = step.began + DELAY
                 threading.Thread(target=self._keep_drawing, args=[self._ended], daemon=True).start()
             self._steps.append(step)
             # Compiled code may hold the interpreter's lock throughout, and so stop the thread.
             if seconds > DELAY:
-                self._hidden_until = step.began
+                self._shown_from = step.began
             self._draw()
 
     def end(self, step: _Step) -> None:
         with self.lock:
-            self._steps.remove(step)
+            self._steps = [other for other in self._steps if other is not step]
             if not self._steps:
                 self._ended.set()
                 self.erase()
@@ -66,16 +67,14 @@ class _Line:
             self._write(f"\r{' ' * self._length}\r")
             self._length = 0
 
-    def hide_for(self, seconds: float) -> None:
-        self._hidden_until = max(self._hidden_until, time.monotonic() + seconds)
-
     def _keep_drawing(self, ended: threading.Event) -> None:
         while not ended.wait(INTERVAL):
             with self.lock:
                 self._draw()
 
     def _draw(self) -> None:
-        if not self._steps or time.monotonic() < self._hidden_until:
+        earliest = max(self._shown_from, self.printed_at + DELAY_AFTER_OUTPUT)
+        if not self._steps or time.monotonic() < earliest:
             return
         # A line that reached the last column would wrap, and could not be erased.
         width = self._columns() - 1
@@ -135,7 +134,7 @@ def printing() -> Iterator[None]:
         try:
             yield
         finally:
-            _line.hide_for(DELAY_AFTER_OUTPUT)
+            _line.printed_at = time.monotonic()
 
 
 @contextmanager
