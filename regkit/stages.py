@@ -63,7 +63,7 @@ class Sweep:
             first += len(problem.trials)
         with activity("Fitting the baselines"):
             evaluated = self._advance(evaluated, baselines.plan, baselines.with_baselines)
-        with np.errstate(all="ignore"):
+        with activity("Judging the trials"), np.errstate(all="ignore"):
             self._evaluated = [with_verdicts(result) for result in evaluated]
 
     def table(self, name: str) -> pd.DataFrame:

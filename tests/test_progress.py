@@ -26,6 +26,17 @@ class Slow(Ridge):
     def fit(self, X, y):
         time.sleep(600)
 """
+NESTED = """
+from joblib import Parallel, delayed
+from regkit.support.progress import activity, progress
+
+def work(label):
+    with activity(label), progress(1, "fit", seconds=60):
+        pass
+
+Parallel(2)([delayed(work)("in a worker")])
+work("in the parent")
+"""
 
 
 @pytest.fixture
@@ -127,6 +138,13 @@ def test_work_that_is_known_to_be_long_shows_before_it_can_block_the_thread(term
     with progress.activity("Reading 表\n" + "x" * 99), progress.progress(1, "fit", seconds=60):
         print("|", file=stream)
     assert re.match(r"\rReading \?\?x{41} \[00:00\]\|", read_until(screen, "\n"))
+
+
+def test_a_worker_process_leaves_the_line_to_its_parent(terminal):
+    screen, stream = terminal
+    Path("nested.py").write_text(NESTED)
+    subprocess.run([sys.executable, "nested.py"], stderr=stream, check=True)
+    assert "in a worker" not in read_until(screen, "in the parent")
 
 
 def test_the_clock_runs_through_one_long_fit_and_ctrl_c_erases_it(terminal):

@@ -91,7 +91,8 @@ def prepare_problems(
         dataset = preparation.dataset(case.validation)
         memory.refuse_large_split(dataset, case.validation)
         split = make_split(dataset, case.validation)
-        problem = make_problem(case, dataset, split, n_jobs)
+        with activity("Planning the trials"):  # lam=auto factors the rows for its grid
+            problem = make_problem(case, dataset, split, n_jobs)
         if case.validation.refit and len(split.test):
             problem.everything = preparation.with_levels(dataset, dataset.rows)
         if case.validation.nested:
@@ -130,7 +131,7 @@ def make_problem(case: Case, dataset: Dataset, split: Split, n_jobs: int) -> Pro
 
     spans = [split.whole.fitted, *(side for fold in split.folds for side in fold)]
     training = TrainingSet(data, split.order, spans, trials, case.validation.seed, n_jobs)
-    with activity("Choosing the values to try"), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         resolved = [each for t in trials for each in case.candidates.family(t).resolve(t, training)]
     problem = Problem(case, dataset, split, shape, list(dict.fromkeys(resolved)), training, notes)
     _refuse_too_many_results(problem)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TextIO
 
-DELAY = 1.5  # seconds; shorter work shows nothing
+DELAY = 1.2  # seconds; shorter work shows nothing
 DELAY_AFTER_OUTPUT = 1.0  # output that went down a pipe has then reached the screen too
 INTERVAL = 0.2  # between two drawings
 USUAL_WIDTH = 80
@@ -137,9 +137,16 @@ def printing() -> Iterator[None]:
             _line.printed_at = time.monotonic()
 
 
+def _is_worker() -> bool:
+    """A worker process has its parent's terminal, and must leave the line to the parent."""
+    from multiprocessing import current_process
+
+    return current_process().name != "MainProcess"
+
+
 @contextmanager
 def _shown(step: _Step, seconds: float = 0) -> Iterator[None]:
-    if not (sys.stderr and sys.stderr.isatty()):
+    if not (sys.stderr and sys.stderr.isatty()) or _is_worker():
         yield
         return
     try:
