@@ -18,8 +18,9 @@ from regkit.store.config import Config, data_that_changed, read_config, restore_
 from regkit.store.reading import StoredResult
 from regkit.support.progress import activity
 
-# A fit is the one that was scored if its errors agree this well. Processors round differently.
-RELATIVE = 1e-6
+# A fit is the one that was scored if its errors agree to the digits that are shown. No more can
+# be asked: at degree 40, rounding alone moves them by 10⁻⁴.
+RELATIVE = 1e-3
 OF_TARGET = 1e-9  # of the target's standard deviation: a smaller error is rounding noise
 
 
@@ -57,7 +58,7 @@ def model_from_folder(stored: StoredResult, row: "pd.Series[Any]") -> Model:
         numbers = trials.trial[trials.problem == row.problem]
         if len(problem.trials) == len(numbers):
             sweep = Sweep([problem.with_only(row.trial - numbers.min())], request.run)
-            if _scores_agree(row, again := sweep.table("trials").iloc[0], problem):
+            if _is_same_fit(row, again := sweep.table("trials").iloc[0], problem):
                 return sweep.trial_model(0)
             if again.status == "failed":
                 raise RegkitError(f"Trial {row.trial} failed this time ({again['reason']}).")
@@ -83,8 +84,10 @@ def _prepare_again(case: Case, n_jobs: int, config: Config, row: "pd.Series[Any]
     return problem
 
 
-def _scores_agree(then: "pd.Series[Any]", now: "pd.Series[Any]", problem: Problem) -> bool:
+def _is_same_fit(then: "pd.Series[Any]", now: "pd.Series[Any]", problem: Problem) -> bool:
     rows, names = problem.training.rows(), ["train_rmse", "val_rmse"]
     noise = OF_TARGET * rows.data.y[rows.index].std()
     old, new = then[names].to_numpy(float), now[names].to_numpy(float)
-    return bool(np.allclose(old, new, rtol=RELATIVE, atol=noise, equal_nan=True))
+    # Neighbours on the grid of lam=auto score alike, and a release may lay that grid otherwise.
+    has_same_lam = then.lam == now.lam or (pd.isna(then.lam) and pd.isna(now.lam))
+    return bool(has_same_lam and np.allclose(old, new, rtol=RELATIVE, atol=noise, equal_nan=True))

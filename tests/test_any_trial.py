@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression
 
 import regkit
 from regkit import RegkitError
+from regkit.models.polynomial import auto_lam
 
 ON_FILE = ("dataset=rows.csv", "target=y", "checks=false", "n_jobs=1")
 OWN_CLASS = """
@@ -82,11 +83,19 @@ def test_under_refit_a_trial_is_fitted_to_all_the_rows(rows):
         assert_allclose(all_coefficients(source.model(trial=0)), all_coefficients(expected))
 
 
-def test_a_trial_keeps_its_place_in_an_automatic_grid(rows):
+def test_a_trial_keeps_its_place_in_an_automatic_grid(rows, monkeypatch):
     loaded = regkit.load(quick_run(*ON_FILE, "degree=1,3", "penalty=lasso").folder)
     model = loaded.model(trial=12)
     assert (model.degree, model.lam) == (1, loaded.trials.lam[12])
     assert_allclose(all_coefficients(model), listed(loaded, 12))
+    monkeypatch.setattr(auto_lam, "L1_RANGE", auto_lam.L1_RANGE / 2)  # as a release might
+    with pytest.raises(RegkitError, match="would not be the model that was scored"):
+        loaded.model(trial=29)
+
+
+def test_rounding_at_a_high_degree_is_not_taken_for_another_fit():
+    result = quick_run("degree=1,40,60", "checks=false")
+    assert regkit.load(result.folder).model(trial=1).degree == 40
 
 
 @pytest.mark.parametrize("name", ["format_1", "format_2"])
