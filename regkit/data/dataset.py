@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regkit.data.recipe import Recipe
+from regkit.data.timeline import Times
 from regkit.linalg.rows import Observations
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
@@ -27,6 +28,7 @@ class Dataset:
     rows_read: int
     row_numbers: Sequence[int] | Array  # as the user would count them
     series_overlap: bool  # whether several series run at the same time
+    times: Times | None = None  # of each row, where a column orders them
 
     @property
     def rows(self) -> Array:

@@ -1,7 +1,7 @@
 """A problem: rows, their split, and the trials that compete on them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from math import isqrt
 from pathlib import Path
@@ -22,7 +22,10 @@ from regkit.linalg.rows import Rows
 from regkit.models.base import ModelFamily, Shape
 from regkit.models.folds import Fold, TrainingSet
 from regkit.models.trials import refuse_too_many_trials
+from regkit.search import memory
 from regkit.search.grid import Case
+from regkit.support.arrays import Array
+from regkit.support.progress import activity
 
 
 @dataclass(eq=False)
@@ -65,20 +68,31 @@ class Problem:
         spans = self.split.whole if number == self.full_fit else self.split.folds[number]
         return self.training.alone(trial, spans.fitted).fold(*spans)
 
+    def with_only(self, index: int) -> "Problem":
+        """As if this trial had been run alone."""
+        trials, shared = [self.trials[index]], self.training
+        own = TrainingSet(
+            shared.data, shared.order, shared.spans, trials, shared.seed, shared.n_jobs
+        )
+        return replace(self, trials=trials, training=own, outer=[])
 
+
+@activity("Preparing the data")
 def prepare_problems(
     cases: Sequence[Case], n_jobs: int, given: Table | None = None
 ) -> list[Problem]:
     """Read, split and check everything, so that bad input is refused before any work."""
     preparation_of = _preparer(given)
-    problems, trial_count = [], 0
+    problems, trial_count, held = [], 0, memory.HeldRows(cases)
     for case in cases:
         is_generated = given is None and not case.source.path
         seed = case.validation.seed if is_generated else 0
         preparation = preparation_of(case.source, seed, case.columns, asked_way(case.validation))
         dataset = preparation.dataset(case.validation)
+        memory.refuse_large_split(dataset, case.validation)
         split = make_split(dataset, case.validation)
-        problem = make_problem(case, dataset, split, n_jobs)
+        with activity("Planning the trials"):  # lam=auto factors the rows for its grid
+            problem = make_problem(case, dataset, split, n_jobs)
         if case.validation.refit and len(split.test):
             problem.everything = preparation.with_levels(dataset, dataset.rows)
         if case.validation.nested:
@@ -86,6 +100,7 @@ def prepare_problems(
                 own = preparation.with_levels(dataset, inner.rows(inner.whole.fitted))
                 problem.outer.append(make_problem(case, own, inner, n_jobs))
         problems.append(problem)
+        held.add(case, _arrays_of(problem))
         refuse_too_many_trials(trial_count := trial_count + len(problem.trials))
     return problems
 
@@ -129,6 +144,14 @@ def with_outer(problems: Sequence[Problem]) -> Iterator[Problem]:
         yield from problem.outer
 
 
+def _arrays_of(problem: Problem) -> Iterator[Array | None]:
+    """Those that grow with the rows."""
+    for part in with_outer([problem]):
+        yield from (part.split.order, part.split.test)
+        for dataset in filter(None, [part.dataset, part.everything]):
+            yield from (dataset.observations.x, dataset.observations.y)
+
+
 def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Preparation]:
     """Neighbouring cases mostly share their file and their columns, so the last is kept."""
 
@@ -146,6 +169,7 @@ def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Prep
             path = Path(source.path)
             table = read(path, Reading.for_training(path.name, source, columns))
         else:
+            memory.refuse_large_draw(source)
             table = generate(source, seed)
         return Preparation(table, columns, split)
 

@@ -145,3 +145,10 @@ def test_predict_reads_a_date_feature_as_training_did(cli):
     table = DOUBLING.assign(date=DAYS.strftime("%d/%m/%Y"), v=np.arange(20.0))
     result = tracked(table, "target=v", "features=[date]")
     assert_allclose(everywhere(cli, result, pd.DataFrame({"date": ["02/01/2015"]})), 13)
+
+
+def test_a_frames_dates_reach_the_forecast():
+    days = pd.date_range("2020-01-01", periods=100, freq="h")
+    frame = pd.DataFrame({"date": days, "y": np.sin(np.arange(100))})
+    table = regkit.sweep(frame[::-1], "y", lags=2).exhibit("forecast")
+    assert pd.to_datetime(table.time.iloc[-1], unit="D").round("s") == days[-1]

@@ -14,7 +14,7 @@ SETTING_LABELS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k", "momentu
 MARGIN = 0.05  # of the range, at each end
 MOST_TICKS = 7
 WIDE_RANGE = 8  # a ratio of largest to smallest that a linear axis no longer shows well
-_ROUND_STEPS = MaxNLocator(MOST_TICKS - 1, steps=[1, 2, 5, 10])
+_ROUND_STEPS = MaxNLocator(MOST_TICKS, steps=[1, 2, 2.5, 5, 10])
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def linear_axis(label: str, values: Any, margin: float = MARGIN) -> Axis:
     low, high = _with_margin(np.nanmin(values), np.nanmax(values), margin)
     ticks = [tick for tick in _ROUND_STEPS.tick_values(low, high) if low <= tick <= high]
     # Enough digits to tell two ticks apart, as for the years 2001 and 2002.
-    digits = 2 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 1)
+    digits = 3 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 1)
     step = (high - low) / MOST_TICKS
     texts = [readable(tick if abs(tick) > 1e-9 * step else 0, digits) for tick in ticks]
     if 1000 <= low < high < 3000:  # they may be years

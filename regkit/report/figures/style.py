@@ -98,6 +98,7 @@ def show_axis(axes: Axes, which: str, axis: Axis) -> None:
 
 def logarithmic(axes: Axes, which: str, low: float, high: float) -> None:
     show_axis(axes, which, scales.log_axis("", low, high))
+    getattr(axes, f"{which}axis").set_major_formatter(number)  # for ticks that are set later
 
 
 def error_axis(axes: Axes, errors: Any, floor: float = 0.0) -> None:

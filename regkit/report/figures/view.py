@@ -1,6 +1,6 @@
 """What one figure looks at: the problems of a result that differ only in their seed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,12 +8,22 @@ import numpy as np
 import pandas as pd
 
 from regkit.models.delivered import Model
-from regkit.results.names import trial_name
+from regkit.results.names import trial_name, value_in_words
 from regkit.results.summary import Summary, describe
 from regkit.results.sweep_result import SweepResult
 from regkit.support.lazy import lazy
 
 Row = Any  # one trial, as a pandas Series
+_WORDS = {
+    "basis": "{}",
+    "penalty": "{}",
+    "degree": "degree {}",
+    "target_transform": "{} target",
+    "lam": "λ = {}",
+    "neighbors": "k = {}",
+    "bandwidth": "bandwidth {}",
+}
+_USUAL = (("basis", "polynomial"), ("target_transform", "none"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,9 +146,42 @@ class View:
         """In full, where `label` has only what tells it from the others."""
         return trial_name(self.own.loc[trial].dropna().to_dict(), self.summary.varied)
 
-    def label(self, trial: Any) -> str:
+    @property
+    def choice(self) -> str:
+        return "" if self.summary.selected is None else self.name(self.summary.selected)
+
+    def label(self, trial: Any, *free: str) -> str:
+        """By the settings that tell it from the others, but for the `free` ones."""
         row = self.own.loc[trial]
-        return symbols(describe(self.held(row)) or f"solver={row['solver']}")
+        settings = self.held(row, *free)
+        if "solver" in settings and self._implies_its_solver(row):
+            del settings["solver"]
+        return in_words(settings) or (
+            "" if free else str(row["basis" if "basis" in settings else "solver"])
+        )
+
+    def _implies_its_solver(self, row: Row) -> bool:
+        """As k does for knn: no other solver has these settings, with this basis and penalty."""
+        own, alike = self.own, np.ones(len(self.own), dtype=bool)
+        others = [name for name in self.summary.varied if name != "solver"]
+        for name in others:
+            if name in ("basis", "penalty") and pd.notna(row[name]):
+                alike &= (own[name] == row[name]).to_numpy()
+            else:
+                alike &= own[name].isna().to_numpy() == pd.isna(row[name])
+        is_named = any(name in _WORDS and pd.notna(row[name]) for name in others)
+        return is_named and own.solver[alike].nunique() == 1
+
+
+def in_words(settings: Mapping[str, Any]) -> str:
+    """ridge, degree 9, λ = 0.001. What is usual, such as an untransformed target, goes unsaid."""
+    said = {name: value for name, value in settings.items() if (name, value) not in _USUAL}
+    return ", ".join(
+        _WORDS[name].format(value_in_words(value))
+        if name in _WORDS
+        else symbols(describe({name: value}))
+        for name, value in said.items()
+    )
 
 
 def symbols(text: str) -> str:

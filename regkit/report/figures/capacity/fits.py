@@ -8,7 +8,7 @@ import pandas as pd
 
 from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import first_target, joined, name_of, sentence
+from regkit.report.figures.capacity.words import first_target, joined, sentence
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
 from regkit.support.numbers import readable
@@ -77,7 +77,7 @@ def fits_by_rows(view: View) -> Plot:
     cells = list(table.groupby(["trial", "rows"], sort=False))
     errors = table.groupby(["trial", "rows"], sort=False).val_rmse.first()
     changes = [
-        f"from {readable(own.iloc[0], 2)} to {readable(own.iloc[-1], 2)} for {name_of(view, trial)}"
+        f"from {readable(own.iloc[0], 2)} to {readable(own.iloc[-1], 2)} for {view.label(trial)}"
         for trial, own in errors.groupby("trial", sort=False)
     ]
     finding = (
@@ -96,7 +96,7 @@ def fits_by_rows(view: View) -> Plot:
             _curve(axes, view, line, truth, table.actual.dropna())
         else:
             _diagonal(axes, view, table.actual, cell.y)
-        heading = f"{name_of(view, cell.trial.iloc[0])}, {cell.rows.iloc[0]:,.0f} rows"
+        heading = f"{view.label(cell.trial.iloc[0])}, {cell.rows.iloc[0]:,.0f} rows"
         _title(axes, heading, f"validation RMSE {readable(cell.val_rmse.iloc[0], 2)}")
     _legend(figure, grid)
     return figure
@@ -122,9 +122,7 @@ def _panels(view: View) -> list[Panel]:
     trials = trials.sort_values(["turn", "train_rmse"], ascending=[True, False])
     judge = _against_truth if len(_truth(view)) else _by_validation
     return [
-        Panel(
-            view, trial, ", ".join(filter(None, [view.summary.family, name_of(view, trial)])), *said
-        )
+        Panel(view, trial, ", ".join(filter(None, [view.summary.family, view.label(trial)])), *said)
         for trial, said in judge(view, trials).items()
     ]
 

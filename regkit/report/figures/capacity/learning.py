@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import TIE, holds_from, name_of, rmse_name, sentence
+from regkit.report.figures.capacity.words import TIE, holds_from, rmse_name, sentence
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.numbers import readable
 
 CLOSED_GAP = 1.1  # the larger of the two RMSEs over the smaller
@@ -16,7 +16,7 @@ FALLING, LEVEL = 0.05, 0.03
 
 def learning_curve(view: View) -> Plot:
     curve = view.exhibit("learning_curve")
-    figure, axes = style.single(outlook(curve), view.summary.label, symbols(view.summary.choice))
+    figure, axes = style.single(outlook(curve), view.summary.label, view.choice)
     _error_axes(axes, view, curve, ["train_rmse", "val_rmse"])
     _learning(axes, curve)
     style.legend(figure, axes)
@@ -53,7 +53,7 @@ def outlook(curve: pd.DataFrame) -> str:
 
 def learning_curves(view: View) -> Plot:
     table = view.exhibit("learning_curves")
-    curves = {name_of(view, trial): own for trial, own in table.groupby("trial", sort=False)}
+    curves = {view.label(trial): own for trial, own in table.groupby("trial", sort=False)}
     finding = _race(curves) if len(curves) > 1 else outlook(table)
     which = "the least and the most flexible trial" if len(view.own) > 2 else ""
     figure, grid = style.panels(len(curves), finding, view.summary.label, which, height=3.8)

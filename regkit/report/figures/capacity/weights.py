@@ -9,9 +9,9 @@ import pandas as pd
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
-from regkit.report.figures.capacity.words import first_target, in_words, joined
+from regkit.report.figures.capacity.words import first_target, joined
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import Row, View
+from regkit.report.figures.view import Row, View, in_words
 from regkit.support.numbers import readable
 
 NAMED_PATHS = 5

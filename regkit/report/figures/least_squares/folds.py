@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 from regkit.analysis.exhibits.least_squares.folds import ROLES
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.arrays import evenly_spread
 from regkit.support.numbers import readable
 
@@ -33,7 +33,7 @@ def folds(view: View) -> Plot:
         2,
         _finding(table.iloc[0], summary.folds),
         summary.label,
-        symbols(summary.choice),
+        view.choice,
         f"{len(by_fold)} of {summary.folds:,} folds are drawn" * (len(by_fold) < summary.folds),
         f"{len(rows)} of {summary.rows['used']:,} rows are drawn"
         * (len(rows) < summary.rows["used"]),

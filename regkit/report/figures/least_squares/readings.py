@@ -5,7 +5,7 @@ import numpy as np
 from regkit.analysis.exhibits.least_squares.projection import RIGHT_ANGLE_FROM
 from regkit.report.figures import style
 from regkit.report.figures.style import Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.numbers import readable
 
 
@@ -24,7 +24,7 @@ def three_views(view: View) -> Plot:
         3,
         finding,
         view.summary.label,
-        symbols(view.summary.choice),
+        view.choice,
         f"on the training rows, the coefficient of {style.short(term)} is {readable(fitted, 4)}",
         f"the cosines of {len(lines)} of {columns:,} columns" if len(lines) < columns else "",
     )
