@@ -1,1 +1,1 @@
-"""Stored MLflow models name `regkit.records.tracking.pyfunc` as their loader."""
+"""How MLflow loads a model. Stored models import `regkit.records.tracking.pyfunc` by name."""

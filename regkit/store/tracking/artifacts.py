@@ -9,27 +9,19 @@ from pathlib import Path
 
 from regkit.results.schema import SCHEMAS
 from regkit.results.sweep_result import SweepResult
-from regkit.store.config import Config
 from regkit.store.folder import Folder
 from regkit.store.models import model_file
-from regkit.store.tracking.pyfunc import model_files
 from regkit.support.text import inert
 
 Files = Mapping[str, bytes | Path]
 
 
-def parent_files(result: SweepResult, config: Config, folder: Folder) -> Files:
+def parent_files(result: SweepResult, folder: Folder) -> Files:
+    """Only what is named here leaves the folder, which may also hold the user's own rows."""
     names = ["config.yaml", "summary.json", "report.html", *(f"{name}.csv" for name in SCHEMAS)]
+    names += [model_file(number, len(result.summaries)) for number in result.models]
     paths = [*(folder.path / name for name in names), *folder.path.glob("plots/[!.]*.*")]
-    files: dict[str, bytes | Path] = {
-        path.relative_to(folder.path).as_posix(): path for path in paths if path.exists()
-    }
-    for number in result.models:
-        source = folder.path / model_file(number, len(result.summaries))
-        files[source.name] = source
-        parts = model_files(source, config["versions"])
-        files |= {f"{source.stem}/{name}": content for name, content in parts.items()}
-    return files
+    return {path.relative_to(folder.path).as_posix(): path for path in paths if path.exists()}
 
 
 def weight_files(result: SweepResult) -> dict[int, bytes]:

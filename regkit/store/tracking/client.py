@@ -1,26 +1,26 @@
 """A sweep through MLflow's client. Runs that are already there are completed, never repeated."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import Files, copy_files
-from regkit.store.tracking.connection import CHECK_SECONDS, RETRIES, connect, describe_error
-from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
-from regkit.store.tracking.runs import (
-    CONTENT_TAG,
-    KEY_TAG,
-    PARENT,
-    SWEEP_TAG,
-    RunRecord,
-    SweepRecord,
+from regkit.store.tracking.connection import (
+    CHECK_SECONDS,
+    connect,
+    describe_error,
+    every_page,
+    retry,
 )
+from regkit.store.tracking.logged_models import ModelWriter
+from regkit.store.tracking.names import CONTENT_TAG, KEY_TAG, PARENT, SELECTED, SWEEP_TAG
+from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
+from regkit.store.tracking.runs import ModelRecord, RunRecord, SweepRecord
 from regkit.store.tracking.view import experiment_tags
 
 REQUESTS_AT_ONCE = 4
@@ -36,20 +36,22 @@ def latest(address: Address) -> ParentRun | None:
     with connect(address, CHECK_SECONDS) as client:
         experiments = [experiment.experiment_id for experiment in client.search_experiments()]
         parents = f"tags.`{KEY_TAG}` = '{PARENT}'"
-        runs = client.search_runs(experiments, parents, max_results=1) if experiments else []
+        last = {"max_results": 1, "order_by": ["attributes.end_time DESC"]}
+        runs = client.search_runs(experiments, parents, **last) if experiments else []
     return ParentRun(runs[0].info.experiment_id, runs[0].info.run_id) if runs else None
 
 
 def write(address: Address, sweep: SweepRecord) -> tuple[ParentRun, str | None]:
     """The sweep's parent run, and why the store lacks some files, if it does."""
     with connect(address) as client:
-        writer = _Writer(client, _retry(_experiment, client, address, sweep.experiment), sweep)
+        writer = _Writer(client, retry(_experiment, client, address, sweep.experiment), sweep)
         # Metrics are logged only from these threads. MLflow would credit those from the caller's
         # thread to its active LoggedModel.
         pool = ThreadPoolExecutor(1 if address.file else REQUESTS_AT_ONCE)
         try:
             parent_id = writer.begin(sweep.parent, None)
             ids = list(pool.map(lambda child: writer.write_child(child, parent_id), sweep.children))
+            writer.write_models(pool, parent_id, ids)
             pool.submit(writer.finish_parent, parent_id, sweep.files(ids)).result()
         except BaseException:
             pool.shutdown(cancel_futures=True)
@@ -68,26 +70,39 @@ class _Writer:
     def __init__(self, client: Any, experiment: str, sweep: SweepRecord) -> None:
         self.client, self.experiment, self.sweep = client, experiment, sweep
         self.now = int(time.time() * 1000)
+        self.start = self.now - sweep.parent.milliseconds
         self.upload_error: Exception | None = None
+        self.runs: dict[str, Any] = {}  # MLflow's `info` of each, by its key
         self.found: dict[str, Any] = {}
         for run in list(self._search()):
             if self.found.setdefault(run.data.tags[KEY_TAG], run) is not run:
                 client.delete_run(run.info.run_id)  # a request that was retried made two
 
     def begin(self, run: RunRecord, parent_id: str | None) -> str:
-        if old := self.found.get(run.key):
-            return str(old.info.run_id)
         tags = run.all_tags(parent_id)
-        created = _retry(self.client.create_run, self.experiment, self.now, tags, run.name)
-        return str(created.info.run_id)
+        begun = self.found.get(run.key) or retry(
+            self.client.create_run, self.experiment, self.start, tags, run.name
+        )
+        self.runs[run.key] = begun.info
+        return str(begun.info.run_id)
 
     def write_child(self, run: RunRecord, parent_id: str) -> str:
         run_id = self.begin(run, parent_id)
         if not self._is_complete(run, parent_id):
-            # After one refusal, a thousand more uploads would each wait out their retries.
-            has_files = not run.files or (not self.upload_error and self._upload(run_id, run.files))
+            has_files = not run.files or self._try_upload(
+                self.runs[run.key].artifact_uri, run.files
+            )
             self._finish(run_id, run, parent_id, has_files)
         return run_id
+
+    def write_models(self, pool: ThreadPoolExecutor, parent_id: str, ids: list[str]) -> None:
+        writer = ModelWriter(self.client, self.experiment, self.sweep.id, parent_id)
+
+        def write_model(model: ModelRecord) -> str:
+            stamp = self.runs[str(model.trial)].start_time
+            return writer.write(model, ids[model.trial], stamp, self._try_upload)
+
+        writer.retire_all_but(list(pool.map(write_model, self.sweep.models)))
 
     def finish_parent(self, run_id: str, files: Files) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag
@@ -98,10 +113,11 @@ class _Writer:
             return
         context = [InputTag("mlflow.data.context", "training")]
         inputs = [DatasetInput(Dataset(**dataset), context) for dataset in self.sweep.datasets]
-        _retry(self.client.log_inputs, run_id, inputs)
+        retry(self.client.log_inputs, run_id, inputs)
         for key, value in experiment_tags(self.sweep, run_id, self.now).items():
             self.client.set_experiment_tag(self.experiment, key, value)
-        self._finish(run_id, self.sweep.parent, None, self._upload(run_id, files))
+        has_files = self._upload(self.runs[PARENT].artifact_uri, files)
+        self._finish(run_id, self.sweep.parent, None, has_files)
 
     def mark_killed(self) -> None:
         with suppress(Exception):  # the server may be what failed
@@ -123,12 +139,22 @@ class _Writer:
         found = old.info.status, tags[CONTENT_TAG], tags.get("mlflow.parentRunId")
         return found == (run.status, run.content, parent_id) and FILES_MISSING_TAG not in tags
 
-    def _upload(self, run_id: str, files: Files) -> bool:
+    def _try_upload(self, location: str, files: Files) -> bool:
+        """After one refusal, a thousand more uploads would each wait out their retries."""
+        return not self.upload_error and self._upload(location, files)
+
+    def _upload(self, location: str, files: Files) -> bool:
         """Artifacts have their own storage and permissions. A failure there costs no metric."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+        from mlflow.utils.uri import add_databricks_profile_info_to_artifact_uri
+
+        # As the client's `log_artifacts` does, but without asking the server for the location.
+        server = self.client.tracking_uri
         with TemporaryDirectory() as scratch:
             copy_files(files, Path(scratch))
             try:
-                self.client.log_artifacts(run_id, scratch)
+                location = add_databricks_profile_info_to_artifact_uri(location, server)
+                get_artifact_repository(location, tracking_uri=server).log_artifacts(scratch)
             except Exception as error:  # each kind of storage has its own
                 self.upload_error = error
                 return False
@@ -137,45 +163,33 @@ class _Writer:
     def _finish(self, run_id: str, run: RunRecord, parent_id: str | None, has_files: bool) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
-        metrics, stamp = run.metrics, self.now
+        # MLflow ignores a metric that it already has with the same time.
+        metrics, start = run.metrics, self.runs[run.key].start_time
+        stamp = start
         tags = {} if has_files else {FILES_MISSING_TAG: "true"}
         if old := self.found.get(run.key):
             tags |= run.all_tags(parent_id)
-            if old.data.tags[CONTENT_TAG] == run.content:
-                stamp = old.info.start_time  # MLflow ignores a metric that it already has
+            if old.data.tags[CONTENT_TAG] != run.content:
+                # A new rank must not draw the losses twice.
+                latest = {key: value for key, value, _ in metrics}
+                changed = {key for key in latest if old.data.metrics.get(key) != latest[key]}
+                metrics, stamp = [metric for metric in metrics if metric[0] in changed], self.now
             self.client.update_run(run_id, "RUNNING")
             # A metric cannot be removed, as it should be from a trial that is no longer selected.
-            stale = old.data.metrics.keys() - {key for key, _, _ in metrics}
+            stale = old.data.metrics.keys() - {key for key, _, _ in run.metrics}
             metrics = metrics + [(key, float("nan"), 0) for key in stale]
-            for tag in ("reason", FILES_MISSING_TAG):
-                if tag in old.data.tags and tag not in tags:
+            for tag in old.data.tags.keys() - tags.keys():
+                if tag in ("reason", FILES_MISSING_TAG) or tag.startswith(SELECTED):
                     self.client.delete_tag(run_id, tag)
         params = [Param(*p) for p in run.params.items() if not old or p[0] not in old.data.params]
         logged = [Metric(key, value, stamp, step) for key, value, step in metrics]
         run_tags = [RunTag(*tag) for tag in tags.items()]
         self.client.log_batch(run_id, logged, params, run_tags, synchronous=True)
-        self.client.set_terminated(run_id, run.status)
+        self.client.set_terminated(run_id, run.status, start + run.milliseconds)
 
     def _search(self, more: str = "") -> Iterator[Any]:
-        mine, token = f"tags.`{SWEEP_TAG}` = '{self.sweep.id}'{more}", None
-        while True:
-            yield from (page := self.client.search_runs([self.experiment], mine, page_token=token))
-            if not (token := page.token):
-                return
-
-
-def _retry(request: Callable[..., Any], *arguments: Any) -> Any:
-    """For the writes that MLflow never repeats. A run that is made twice is deleted later."""
-    from mlflow.exceptions import MlflowException
-
-    for seconds in range(1, RETRIES + 1):
-        try:
-            return request(*arguments)
-        except MlflowException as error:
-            if error.get_http_status_code() < HTTPStatus.INTERNAL_SERVER_ERROR:
-                raise
-        time.sleep(seconds)
-    return request(*arguments)
+        mine = f"tags.`{SWEEP_TAG}` = '{self.sweep.id}'{more}"
+        return every_page(self.client.search_runs, [self.experiment], mine)
 
 
 def _existing_experiment(client: Any, name: str) -> str | None:

@@ -4,8 +4,10 @@ import logging
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from http import HTTPStatus
 from typing import Any
 
 from regkit.errors import RegkitError
@@ -51,6 +53,28 @@ def connect(address: Address, timeout: int = WRITE_SECONDS) -> Iterator[Any]:
             raise
         except Exception as error:
             raise RegkitError(_explain(address, error)) from None
+
+
+def retry(request: Callable[..., Any], *arguments: Any) -> Any:
+    """For the writes that MLflow never repeats. What is made twice is deleted later."""
+    from mlflow.exceptions import MlflowException
+
+    for seconds in range(1, RETRIES + 1):
+        try:
+            return request(*arguments)
+        except MlflowException as error:
+            if error.get_http_status_code() < HTTPStatus.INTERNAL_SERVER_ERROR:
+                raise
+        time.sleep(seconds)
+    return request(*arguments)
+
+
+def every_page(search: Callable[..., Any], *arguments: Any) -> Iterator[Any]:
+    token = None
+    while True:
+        yield from (page := search(*arguments, page_token=token))
+        if not (token := page.token):
+            return
 
 
 def describe_error(address: Address, error: Exception) -> str:

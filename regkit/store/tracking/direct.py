@@ -16,8 +16,10 @@ from uuid import uuid4
 from regkit.store.tracking import embedded
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import copy_files
+from regkit.store.tracking.logged_models import MODEL_TYPE
+from regkit.store.tracking.names import SWEEP_TAG
 from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
-from regkit.store.tracking.runs import SWEEP_TAG, RunRecord, SweepRecord
+from regkit.store.tracking.runs import RunRecord, SweepRecord
 from regkit.store.tracking.view import experiment_tags
 
 COLUMNS = {
@@ -34,7 +36,14 @@ COLUMNS = {
     " dataset_schema dataset_profile",
     "inputs": "input_uuid source_type source_id destination_type destination_id step",
     "input_tags": "input_uuid name value",
+    "logged_models": "model_id experiment_id name artifact_location creation_timestamp_ms"
+    " last_updated_timestamp_ms status lifecycle_stage model_type source_run_id status_message",
+    "logged_model_params": "model_id experiment_id param_key param_value",
+    "logged_model_tags": "model_id experiment_id tag_key tag_value",
+    "logged_model_metrics": "model_id experiment_id metric_name metric_value metric_step"
+    " metric_timestamp_ms run_id dataset_uuid dataset_name dataset_digest",
 }
+_READY = 2  # a logged model's status
 
 
 def can_write(file: Path, experiment: str) -> bool:
@@ -53,24 +62,38 @@ def write(address: Address, sweep: SweepRecord) -> ParentRun | None:
     assert address.file
     now = int(time.time() * 1000)
     with embedded.transaction(address.file) as database:
-        ids = [sweep.id, *(f"{sweep.id[:24]}{i:08x}" for i in range(len(sweep.children)))]
-        query = "SELECT 1 FROM tags WHERE key = ? AND value = ?"
-        if database.execute(query, [SWEEP_TAG, sweep.id]).fetchone():
+        ids = [sweep.id, *(_child_id(sweep.id, trial) for trial in range(len(sweep.children)))]
+        query = (
+            "SELECT 1 FROM tags WHERE key = :tag AND value = :id"
+            " UNION ALL SELECT 1 FROM logged_models WHERE source_run_id = :id"
+        )
+        if database.execute(query, {"tag": SWEEP_TAG, "id": sweep.id}).fetchone():
             return None
         found = _experiment(database, sweep.experiment)
         experiment, location = found or _new_experiment(database, address, sweep.experiment, now)
         runs = list(zip(ids, [sweep.parent, *sweep.children], strict=True))
-        root = Path(url2pathname(urlparse(location).path))
+        root = _local_path(location)
         files = [sweep.files(ids[1:]), *(child.files for child in sweep.children)]
         for run_id, own in zip(ids, files, strict=True):
             copy_files(own, root / run_id / "artifacts")
-        _insert_runs(database, runs, experiment, location, now)
+        start = now - sweep.parent.milliseconds
+        _insert_runs(database, runs, experiment, location, start)
+        _insert_models(database, sweep, experiment, location, start)
         _insert_datasets(database, sweep, experiment)
         tags = experiment_tags(sweep, sweep.id, now)
         _insert(
             database, "experiment_tags", [(*tag, experiment) for tag in tags.items()], "OR REPLACE"
         )
     return ParentRun(str(experiment), sweep.id)
+
+
+def _child_id(sweep_id: str, trial: int) -> str:
+    """The UI's legends show eight characters of an id. Ids that begin alike are indexed faster."""
+    return f"{sweep_id[:3]}{trial:05d}{sweep_id[3:]}"[: len(sweep_id)]
+
+
+def _local_path(location: str) -> Path:
+    return Path(url2pathname(urlparse(location).path))
 
 
 def _experiment(database: sqlite3.Connection, name: str) -> tuple[int, str] | None:
@@ -98,7 +121,7 @@ def _insert_runs(
     runs: list[tuple[str, RunRecord]],
     experiment: int,
     location: str,
-    now: int,
+    start: int,
 ) -> None:
     parent_id = runs[0][0]
     rows: dict[str, list[Any]] = {
@@ -107,15 +130,34 @@ def _insert_runs(
     for run_id, run in runs:
         source = "UNKNOWN", "", "", run.tags.get("mlflow.user", "unknown")
         home = "active", f"{location}/{run_id}/artifacts", experiment, None
-        rows["runs"].append((run_id, run.name, *source, run.status, now, now, "", *home))
+        times = start, start + run.milliseconds
+        rows["runs"].append((run_id, run.name, *source, run.status, *times, "", *home))
         rows["params"] += [(run_id, *param) for param in run.params.items()]
         tags = run.all_tags(None if run_id == parent_id else parent_id)
         rows["tags"] += [(run_id, *tag) for tag in tags.items()]
-        metrics = [(run_id, *metric, now, False) for metric in run.metrics]
+        metrics = [(run_id, *metric, start, False) for metric in run.metrics]
         rows["metrics"] += metrics
         rows["latest_metrics"] += {metric[1]: metric for metric in metrics}.values()
     for table, own in rows.items():
         _insert(database, table, own)
+
+
+def _insert_models(
+    database: sqlite3.Connection, sweep: SweepRecord, experiment: int, location: str, start: int
+) -> None:
+    end = start + sweep.parent.milliseconds
+    for model in sweep.models:
+        model_id, run_id = f"m-{uuid4().hex}", _child_id(sweep.id, model.trial)
+        key, home = (model_id, experiment), f"{location}/models/{model_id}/artifacts"
+        copy_files(model.files(model_id, sweep.id), _local_path(home))
+        state = _READY, "active", MODEL_TYPE, sweep.id, None
+        _insert(database, "logged_models", [(*key, model.name, home, end, end, *state)])
+        _insert(database, "logged_model_params", [(*key, *p) for p in model.params.items()])
+        _insert(database, "logged_model_tags", [(*key, *tag) for tag in model.tags.items()])
+        metrics = [(*key, *metric, start, run_id, None, None, None) for metric in model.metrics]
+        _insert(database, "logged_model_metrics", metrics)
+        link = uuid4().hex, "RUN_OUTPUT", sweep.id, "MODEL_OUTPUT", model_id, 0
+        _insert(database, "inputs", [link])
 
 
 def _insert_datasets(database: sqlite3.Connection, sweep: SweepRecord, experiment: int) -> None:

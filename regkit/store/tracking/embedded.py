@@ -1,6 +1,5 @@
 """The SQLite store's file: made whole or not at all, and mended when its folder has moved."""
 
-import os
 import re
 import shutil
 import sqlite3
@@ -18,8 +17,8 @@ from filelock import FileLock
 from regkit.errors import RegkitError
 from regkit.store.tracking import revision
 from regkit.store.tracking.address import ARTIFACTS, Address, artifact_folder
-from regkit.store.tracking.runs import SWEEP_TAG
-from regkit.support.atomic import write_atomically
+from regkit.store.tracking.cache import cache_file, keep
+from regkit.store.tracking.names import SWEEP_TAG
 
 _CREATE = """
 import os
@@ -111,20 +110,14 @@ def _open(file: Path) -> "closing[sqlite3.Connection]":
 
 def _build_empty_store(folder: Path) -> Path:
     """MLflow takes seconds to build one, so the user's cache keeps a copy for each version."""
-    path, cached = folder / "mlflow.db", None
-    with suppress(OSError, RuntimeError):  # a container may have no home, or a closed one
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        cached = home / "regkit" / f"mlflow-{version('mlflow')}.db"
-        if exists(cached):
+    path, cached = folder / "mlflow.db", cache_file(f"mlflow-{version('mlflow')}.db")
+    with suppress(OSError):
+        if cached and exists(cached):
             return shutil.copyfile(cached, path)
     built = subprocess.run(
         [sys.executable, "-c", _CREATE], cwd=folder, capture_output=True, text=True
     )
     if built.returncode:
         raise RegkitError(f"MLflow could not create its store: {built.stderr.strip()[-200:]}")
-    if cached:
-        with suppress(OSError):
-            cached.parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(cached.with_suffix(".lock")), write_atomically(cached) as stream:
-                stream.write(path.read_bytes())
+    keep(cached, path.read_bytes())
     return path

@@ -15,24 +15,32 @@ from regkit.models.delivered import Model
 from regkit.models.prediction import predict_table
 from regkit.models.stored import recipe_of
 from regkit.store.models import read_model, read_model_data
+from regkit.store.tracking.bundle import LOADER_MODULE, code_files
 
-LOADER = "regkit.records.tracking.pyfunc"
-PINNED = ("regkit", "mlflow", "numpy", "scipy", "pandas")
+# What loading a model and predicting can import. regkit itself comes inside the model.
+NEEDED = (
+    *("mlflow", "numpy", "scipy", "pandas", "pyarrow", "scikit-learn", "numba", "joblib"),
+    *("threadpoolctl", "hydra-core", "pyyaml"),
+)
 
 
-def model_files(source: Path, versions: dict[str, str]) -> dict[str, bytes | Path]:
+def model_files(
+    source: Path, versions: dict[str, str], model_id: str, run_id: str
+) -> dict[str, bytes | Path]:
     """From the stored model, which is not loaded, so that none of its code has to be trusted."""
     saved = read_model_data(source)
-    recipe = recipe_of(saved)
-    python, pins = versions["python"], [f"{name}=={versions[name]}" for name in PINNED]
-    pins += [f"{name}=={own}" for name, own in saved.get("requirements", {}).items()]
+    recipe, python = recipe_of(saved), versions["python"]
+    # The sweep recorded the versions that its numbers depend on. The others are left to pip.
+    wanted = {name: versions.get(name) for name in NEEDED} | saved.get("requirements", {})
+    pins = [f"{name}=={version}" if version else name for name, version in wanted.items()]
     # MLflow refuses an integer for a double and a category for a string, so the model checks types.
     needed, time = recipe.needed, recipe.time
     names = [*needed, *([time] if time and time not in needed else [])]
     inputs = [{"type": "any", "name": name, "required": name in needed} for name in names]
     outputs = [{"type": "double", "name": name, "required": True} for name in recipe.targets]
     flavor = {
-        "loader_module": LOADER,
+        "loader_module": LOADER_MODULE,
+        "code": "code",
         "data": "model.json",
         "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
         "python_version": python,
@@ -40,6 +48,8 @@ def model_files(source: Path, versions: dict[str, str]) -> dict[str, bytes | Pat
     documents = {
         "MLmodel": {
             "flavors": {"python_function": flavor},
+            "model_id": model_id,
+            "run_id": run_id,
             "mlflow_version": versions["mlflow"],
             "signature": {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs)},
         },
@@ -55,6 +65,7 @@ def model_files(source: Path, versions: dict[str, str]) -> dict[str, bytes | Pat
         },
     }
     files: dict[str, bytes | Path] = {n: yaml.safe_dump(d).encode() for n, d in documents.items()}
+    files |= code_files()
     return files | {"model.json": source, "requirements.txt": "\n".join([*pins, ""]).encode()}
 
 

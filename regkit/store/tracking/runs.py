@@ -1,13 +1,17 @@
-"""A sweep as MLflow runs: a parent, and a child for each trial. Both writers take these."""
+"""A sweep as MLflow has it: a parent run, a child for each trial, and the selected models.
+
+Both writers take these records.
+"""
 
 import getpass
 import hashlib
 import json
 import math
-import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +23,30 @@ from regkit.results.summary import describe
 from regkit.results.sweep_result import SweepResult
 from regkit.store.config import Config
 from regkit.store.folder import Folder
+from regkit.store.models import model_file
 from regkit.store.tracking.artifacts import Files, parent_files, weight_files
+from regkit.store.tracking.curves import Curve, validation_curves
+from regkit.store.tracking.names import (
+    CONTENT_TAG,
+    KEY_TAG,
+    LONGEST_PARAM,
+    LONGEST_TAG,
+    PARENT,
+    SELECTED,
+    SWEEP_TAG,
+    Metric,
+    distinct_keys,
+    finite,
+    truncate,
+)
+from regkit.store.tracking.pyfunc import model_files
+from regkit.support.numbers import readable
 from regkit.support.text import literal_markdown
 
-SWEEP_TAG, KEY_TAG, CONTENT_TAG = "regkit.sweep", "regkit.trial", "regkit.content"
-PARENT = "all"  # its key; a child's is its trial's number
-LONGEST_PARAM, LONGEST_TAG = 6_000, 8_000
-
 _LOG_SCALED = [name for name, entry in SETTINGS.items() if entry.log_scale]
-
-Metric = tuple[str, float, int]  # key, value, step
+_SCORE_PREFIXES = ("train_", "val_", "test_", "nested_")
+# config.yaml is written within moments of its `created`. If its time is later, it is a copy's.
+_COPIED_AFTER_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -40,6 +58,7 @@ class RunRecord:
     metrics: list[Metric]
     tags: dict[str, str]
     files: Files = field(default_factory=dict)
+    milliseconds: int = 0
 
     @property
     def content(self) -> str:
@@ -53,14 +72,27 @@ class RunRecord:
 
 
 @dataclass(frozen=True)
+class ModelRecord:
+    name: str  # as in runs:/PARENT/NAME
+    trial: int  # MLflow keeps a model's metrics under a run, and this trial's has the same ones
+    params: dict[str, str]
+    metrics: list[Metric]
+    tags: dict[str, str]
+    files: Callable[[str, str], Files]  # given its own id and the parent's
+
+
+@dataclass(frozen=True)
 class SweepRecord:
     id: str
     experiment: str
     parent: RunRecord
     children: list[RunRecord]
+    models: list[ModelRecord]
     datasets: list[dict[str, str]]
     varied: list[str]
     numeric: list[str]  # the varied settings that are also metrics
+    score: str  # the metric that ranks the trials
+    curves: list[Curve]
     # The parent's files, which hold the children's ids.
     files: Callable[[list[str]], Files]
 
@@ -70,83 +102,99 @@ def sweep_record(
 ) -> SweepRecord:
     """`keep_ids` is told the children's ids before the folder's files are copied."""
     trials = with_integers(result.table("trials"))
-    settings = ["trial", "problem", *setting_columns(trials.columns)]
     varied = answer.varied(result)
     numeric = [name for name in varied if trials[name].dtype.kind in "if"]
-    common = {
-        SWEEP_TAG: config["id"],
-        "mlflow.source.name": "regkit",
-        "mlflow.source.type": "LOCAL",
-    }
-    with suppress(OSError, KeyError):
-        common["mlflow.user"] = getpass.getuser()
-    if config["git"]:
-        common["mlflow.source.git.commit"] = config["git"]["commit"]
+    parts = ["val", "train"] if trials.val_rmse.notna().any() else ["train"]
+    # Targets may have different units, which R² does not have.
+    several_targets = any(len(summary.targets) > 1 for summary in result.summaries)
+    scores = [f"{part}_{'r2' if several_targets else 'rmse'}" for part in parts]
+    errors = -trials[scores[0]] if several_targets else trials[scores[0]]
+    trials = trials.assign(rank=errors.where(errors < math.inf).rank(method="min"))
 
     def files(ids: list[str]) -> Files:
         keep_ids(ids)
-        return parent_files(result, config, folder)
+        return parent_files(result, folder)
 
     filled = trials.dropna(axis="columns", how="all")
     cells = filled.astype(object).where(filled.notna(), None).to_numpy().tolist()
     names = list(filled.columns)
     rows = [dict(zip(names, row, strict=True)) for row in cells]
-    children = list(_children(result, rows, settings, varied, numeric, common))
-    parent = _parent(result, config, folder, children, common)
-    datasets = {
-        (s.dataset, s.digest): {
-            "name": s.dataset[:500],
-            "digest": s.digest[:16],
-            "source_type": "local",
-            "source": json.dumps({"uri": s.dataset}),
-            "profile": json.dumps({"num_rows": s.rows["used"]}),
-        }
-        for s in result.summaries
-    }
+    common, milliseconds = _common_tags(config), _milliseconds(config, folder)
+    share = math.ceil(milliseconds / len(rows))
+    children = list(_children(result, rows, varied, numeric, common, share))
+    curves = list(validation_curves(trials, varied, numeric, scores))
+    parent = _parent(result, config, folder, children, curves, common)
     return SweepRecord(
-        config["id"],
-        config["name"],
-        parent,
-        children,
-        list(datasets.values()),
-        varied,
-        numeric,
-        files,
+        id=config["id"],
+        experiment=config["name"],
+        parent=replace(parent, milliseconds=milliseconds),
+        children=children,
+        models=list(_models(result, config, folder, children, common)),
+        datasets=_datasets(result),
+        varied=varied,
+        numeric=numeric,
+        score=scores[0],
+        curves=curves,
+        files=files,
     )
+
+
+def _common_tags(config: Config) -> dict[str, str]:
+    tags = {SWEEP_TAG: config["id"], "mlflow.source.name": "regkit", "mlflow.source.type": "LOCAL"}
+    with suppress(OSError, KeyError):
+        tags["mlflow.user"] = getpass.getuser()
+    if config["git"]:
+        tags["mlflow.source.git.commit"] = config["git"]["commit"]
+    return tags
+
+
+def _milliseconds(config: Config, folder: Folder) -> int:
+    """From the folder's first file to its last, whenever it is sent. 0 if that is not known."""
+    with suppress(OSError, TypeError, ValueError):
+        start, end = ((folder.path / n).stat().st_mtime for n in ("config.yaml", "summary.json"))
+        created = datetime.fromisoformat(config["created"]).timestamp()
+        if abs(start - created) < _COPIED_AFTER_SECONDS:
+            return max(0, math.ceil(1000 * (end - start)))
+    return 0
 
 
 def _children(
     result: SweepResult,
     rows: list[dict[str, Any]],
-    settings: list[str],
     varied: list[str],
     numeric: list[str],
     common: dict[str, str],
+    milliseconds: int,
 ) -> Iterator[RunRecord]:
     weights, losses = weight_files(result), _stepped_losses(result)
+    settings = ["trial", "problem", *setting_columns(rows[0])]
     results = [name for name in rows[0] if name not in (*settings, "run_id")]
-    keys = _metric_keys(results)
+    keys = distinct_keys(results)
     for row in rows:
         trial, present = row["trial"], {n: v for n, v in row.items() if v is not None}
         scores = {keys[n]: present[n] for n in results if type(present.get(n)) in (int, float)}
         # As params, numbers would sort as text.
-        scores |= {name: present[name] for name in numeric if name in present}
+        numbers = {name: present[name] for name in numeric if name in present}
+        scores |= numbers
         scores |= {f"log10_{n}": math.log10(scores[n]) for n in _LOG_SCALED if scores.get(n)}
         words = {
             n: format_exactly(present[n]) for n in results if type(present.get(n)) in (str, bool)
         }
+        # MLflow's table cuts 3.792690190732246e-08 off before its exponent.
+        words |= {name: readable(value) for name, value in numbers.items() if type(value) is float}
         yield RunRecord(
             key=str(trial),
             name=describe({name: row.get(name) for name in varied})[:200] or f"trial {trial}",
-            status="FAILED" if row["status"] == "failed" else "FINISHED",
+            status="FAILED" if row["status"] in ("failed", "diverged") else "FINISHED",
             params={
-                n: _truncate(format_exactly(present[n]), LONGEST_PARAM)
+                n: truncate(format_exactly(present[n]), LONGEST_PARAM)
                 for n in settings
                 if n in present
             },
-            metrics=_finite([(k, v, 0) for k, v in scores.items()] + losses.get(trial, [])),
-            tags=common | {name: _truncate(word, LONGEST_TAG) for name, word in words.items()},
+            metrics=finite([(k, v, 0) for k, v in scores.items()] + losses.get(trial, [])),
+            tags=common | {name: truncate(word, LONGEST_TAG) for name, word in words.items()},
             files={"weights.csv": weights[trial]} if trial in weights else {},
+            milliseconds=milliseconds,
         )
 
 
@@ -155,6 +203,7 @@ def _parent(
     config: Config,
     folder: Folder,
     children: list[RunRecord],
+    curves: list[Curve],
     common: dict[str, str],
 ) -> RunRecord:
     first, lines = result.summaries[0], []
@@ -163,25 +212,76 @@ def _parent(
         if len(family) == 1:
             lines += [*family[0].equations, *answer.on_scores(family[0])]
     description = "\n\n".join(map(literal_markdown, lines))
-    # Under val_rmse, the parent would rank among its own trials.
-    scores = first.scores.items() if len(result.summaries) == 1 else []
-    metrics = [(f"selected_{n}" if n.startswith(("val", "train")) else n, v, 0) for n, v in scores]
-    failed = sum(child.status == "FAILED" for child in children)
+    failed = sum(child.tags["status"] == "failed" for child in children)
+    params = {"command": truncate(config["command"], LONGEST_PARAM), "trials": str(len(children))}
+    tags = {
+        "mlflow.note.content": truncate(description, LONGEST_TAG),
+        "regkit.folder": str(folder.path.resolve()),
+    }
+    # Rank 0 keeps it, and so its curves, on the first page of the view.
+    metrics: list[Metric] = [("rank", 0, 0), ("failed_trials", failed, 0)]
+    if len(result.summaries) == 1 and first.selected is not None:
+        # Under the plain names, a search for trials would find the parent too.
+        winner = children[first.selected]
+        for name, value in first.scores.items():
+            key = SELECTED + name if name.startswith(("val", "train")) else name
+            metrics.append((key, value, 0))
+        settings = {SELECTED + name: value for name, value in winner.params.items()}
+        # A param cannot change, and retrying a failed trial may change the winner.
+        (tags if failed else params).update(settings)
+        tags["winner"] = winner.name
+    elif len(result.summaries) > 1 and len(result.seed_groups) == 1:
+        tags["winner"] = truncate(answer.headline(result.seed_groups[0]), LONGEST_TAG)
     return RunRecord(
         key=PARENT,
         name=f"{config['name']} {Path(config['folder']).name}"[:200],
         status="FINISHED",
-        params={
-            "command": _truncate(config["command"], LONGEST_PARAM),
-            "trials": str(len(children)),
-        },
-        metrics=[*metrics, ("failed_trials", failed, 0)],
-        tags=common
-        | {
-            "mlflow.note.content": _truncate(description, LONGEST_TAG),
-            "regkit.folder": str(folder.path.resolve()),
-        },
+        params=params,
+        metrics=metrics + [metric for curve in curves for metric in curve.metrics],
+        tags=common | tags,
     )
+
+
+def _models(
+    result: SweepResult,
+    config: Config,
+    folder: Folder,
+    children: list[RunRecord],
+    common: dict[str, str],
+) -> Iterator[ModelRecord]:
+    for number in result.models:
+        source = folder.path / model_file(number, len(result.summaries))
+        trial = result.summaries[number].selected
+        assert trial is not None
+        winner = children[trial]
+        with source.open("rb") as stream:
+            content = hashlib.file_digest(stream, "sha256").hexdigest()[:16]
+        yield ModelRecord(
+            name=source.stem,
+            trial=trial,
+            params=winner.params,
+            metrics=[
+                metric
+                for metric in winner.metrics
+                if metric[0].startswith(_SCORE_PREFIXES) and not metric[0].endswith("_loss")
+            ],
+            tags=common | {CONTENT_TAG: content, KEY_TAG: winner.key},
+            files=partial(model_files, source, config["versions"]),
+        )
+
+
+def _datasets(result: SweepResult) -> list[dict[str, str]]:
+    distinct = {(summary.dataset, summary.digest): summary for summary in result.summaries}
+    return [
+        {
+            "name": summary.dataset[:500],
+            "digest": summary.digest[:16],
+            "source_type": "local",
+            "source": json.dumps({"uri": summary.dataset}),
+            "profile": json.dumps({"num_rows": summary.rows["used"]}),
+        }
+        for summary in distinct.values()
+    ]
 
 
 def _stepped_losses(result: SweepResult) -> dict[int, list[Metric]]:
@@ -192,23 +292,3 @@ def _stepped_losses(result: SweepResult) -> dict[int, list[Metric]]:
         ):
             losses.setdefault(trial, []).append((name, loss, epoch))
     return losses
-
-
-def _metric_keys(names: list[str]) -> dict[str, str]:
-    """MLflow refuses most punctuation in a key, and a target's name can have any."""
-    keys: dict[str, str] = {}
-    for number, name in enumerate(names):
-        key = re.sub(r"[^\w -]", "_", name)[:200]
-        keys[name] = (
-            key if key == name or key not in (*names, *keys.values()) else f"{key}_{number}"
-        )
-    return keys
-
-
-def _finite(metrics: list[Metric]) -> list[Metric]:
-    return [(key, float(value), step) for key, value, step in metrics if math.isfinite(value)]
-
-
-def _truncate(text: str, most: int) -> str:
-    ending = "… (config.yaml in the parent run has it all)"
-    return text if len(text) <= most else text[: most - len(ending)] + ending

@@ -1,0 +1,34 @@
+"""regkit's own tags, and what MLflow takes as a key or a value."""
+
+import math
+import re
+
+SWEEP_TAG, KEY_TAG, CONTENT_TAG = "regkit.sweep", "regkit.trial", "regkit.content"
+PARENT = "all"  # its key; a child's is its trial's number
+SELECTED = "selected_"  # before the winner's settings and scores, on the parent
+LONGEST_KEY, LONGEST_PARAM, LONGEST_TAG = 200, 6_000, 8_000
+
+Metric = tuple[str, float, int]  # key, value, step
+
+
+def metric_key(name: str) -> str:
+    """MLflow refuses most punctuation in a key, and a target's name can have any."""
+    return re.sub(r"[^\w -]", "_", name)[:LONGEST_KEY]
+
+
+def distinct_keys(names: list[str]) -> dict[str, str]:
+    keys: dict[str, str] = {}
+    for number, name in enumerate(names):
+        key = metric_key(name)
+        is_free = key == name or key not in (*names, *keys.values())
+        keys[name] = key if is_free else f"{key}_{number}"
+    return keys
+
+
+def finite(metrics: list[Metric]) -> list[Metric]:
+    return [(key, float(value), step) for key, value, step in metrics if math.isfinite(value)]
+
+
+def truncate(text: str, most: int) -> str:
+    ending = "… (config.yaml in the parent run has it all)"
+    return text if len(text) <= most else text[: most - len(ending)] + ending
