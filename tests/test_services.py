@@ -25,6 +25,7 @@ from helpers import (
     started,
     wait_until,
 )
+from tracked import assert_model_registers, assert_prepared_view
 
 import regkit
 
@@ -39,7 +40,8 @@ def assert_local_numbers(uri, folder, *settings):
         quick_run(*settings).trials.val_mse
     )
     assert {run.info.status for run in [parent, *children]} == {"FINISHED"}
-    assert "model" in [file.path for file in client(uri).list_artifacts(parent.info.run_id)]
+    assert_prepared_view(client(uri), regkit.load(folder))
+    assert_model_registers(client(uri), regkit.load(folder))
     runs = str([run.to_dictionary() for run in [parent, *children]])
     assert SECRET not in runs
     assert not [p for p in Path().rglob("*") if p.is_file() and SECRET.encode() in p.read_bytes()]

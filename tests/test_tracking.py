@@ -10,9 +10,11 @@ import pandas as pd
 import pytest
 import yaml
 from helpers import COMMAND, client, runs_of
+from tracked import models_of
 
 import regkit
 from regkit.store.tracking import direct
+from regkit.support.text import literal_markdown
 
 NAMES = ["Price ($)", "cost $a$_1", "<b>x</b>", "=1+1", "${seed}", "it's", "Temp(°C)"]
 
@@ -41,11 +43,22 @@ def test_a_sweep_is_a_parent_with_a_child_for_each_trial():
     )
     for name in ("config.yaml", "trials.csv", "model.json", "report.html", "plots/fit.png"):
         assert artifact(parent, name).read_bytes() == (result.folder / name).read_bytes()
-    assert "lowest validation error" in parent.data.tags["mlflow.note.content"]
+    assert literal_markdown(result.problems[0].finding) in parent.data.tags["mlflow.note.content"]
     assert result.problems[0].digest.startswith(parent.inputs.dataset_inputs[0].dataset.digest)
 
 
 def test_both_writers_runs_read_back_alike(monkeypatch):
+    def described(output):
+        model = client().get_logged_model(output.model_id)
+        return (
+            (output.step, model.name, model.status, model.model_type, model.params),
+            model.tags | {"regkit.sweep": None},
+            sorted(
+                (m.key, m.value, client().get_run(m.run_id).info.run_name) for m in model.metrics
+            ),
+            sorted(file.path for file in client().list_logged_model_artifacts(model.model_id)),
+        )
+
     def written(name):
         regkit.run(
             "solver=normal,gd", "lr=0.1,99", "plots=false", f"name={name}", f"output_dir={name}"
@@ -63,6 +76,7 @@ def test_both_writers_runs_read_back_alike(monkeypatch):
                 run.data.metrics,
                 [entry.to_dictionary() for entry in run.inputs.dataset_inputs],
                 [file.path for file in client().list_artifacts(run.info.run_id)],
+                [described(output) for output in run.outputs.model_outputs],
             )
             for run in [parent, *children]
         ]
@@ -173,6 +187,7 @@ def test_a_moved_project_keeps_its_data_and_artifacts(cli, monkeypatch, project)
     second = regkit.run("dataset=a.csv", "target=y", "plots=false")
     assert not (project / "old").exists()
     assert all(client().list_artifacts(result.trials.run_id[0]) for result in (first, second))
+    assert all(client().list_logged_model_artifacts(m.model_id) for m in models_of(client(), "a"))
     assert cli("rerun", first.folder)[0] == cli("resume", first.folder)[0] == 0
     assert json.loads((first.folder / "mlflow.json").read_text())["run_id"] in {
         r.info.run_id for r in runs_of(client(), "a")[0]

@@ -7,7 +7,8 @@ from typing import Any
 
 
 def _load_pyfunc(path: str) -> Any:
-    if find_spec("regkit") is None:
+    found = find_spec("regkit")
+    if found is None or found.origin is None:  # a mere folder of that name has no origin
         sys.path.append(str(Path(__file__).with_name("regkit.zip")))
     from regkit.records.tracking.pyfunc import _load_pyfunc as load
 

@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import shutil
 import threading
 import time
@@ -12,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from helpers import SECRET, client, files_in, free_port, hinted_command, mlflow_server, runs_of
+from tracked import models_of
 
 import regkit
 
@@ -30,7 +32,7 @@ class Forwarder(BaseHTTPRequestHandler):
             response = upstream.getresponse()
             return self.reply(self.server.after(self) or response.status, response.read())
 
-    do_GET = do_POST = do_PUT = forward
+    do_GET = do_POST = do_PUT = do_PATCH = do_DELETE = forward
 
     def reply(self, status, body):
         with suppress(ConnectionError):  # the client may have given up
@@ -69,7 +71,7 @@ def name(project):
 
 def once(path, action):
     actions = [action]
-    return lambda request: actions.pop()() if path in request.path and actions else None
+    return lambda request: actions.pop()() if re.search(path, request.path) and actions else None
 
 
 def assert_arrived(proxy, name, with_files=True):
@@ -81,6 +83,11 @@ def assert_arrived(proxy, name, with_files=True):
     for run in [parent, *children]:
         assert bool(direct.list_artifacts(run.info.run_id)) == with_files
         assert ("regkit.files_missing" in run.data.tags) != with_files
+    (model,) = [model for model in models_of(direct, name) if model.source_run_id]
+    assert model.status == ("READY" if with_files else "FAILED")
+    assert [
+        output.model_id for output in direct.get_run(parent.info.run_id).outputs.model_outputs
+    ] == [model.model_id]
 
 
 @pytest.mark.parametrize(
@@ -91,8 +98,9 @@ def assert_arrived(proxy, name, with_files=True):
         ("before", "experiments/create", lambda: 503),
         ("before", "log-inputs", lambda: 503),
         ("after", "runs/create", lambda: 503),
+        ("after", "logged-models$", lambda: 503),
     ],
-    ids=["503", "slow", "503 on the experiment", "503 on the data set", "lost reply"],
+    ids=["503", "slow", "503 on the experiment", "503 on the data set", "lost reply", "lost model"],
 )
 def test_a_hiccup_is_ridden_out(cli, proxy, name, when, path, action):
     setattr(proxy, when, once(path, action))
@@ -108,6 +116,24 @@ def test_refused_artifacts_cost_no_metric_and_resume_uploads_them(cli, proxy, na
     proxy.before = lambda request: None
     assert cli(*hinted_command(error))[::2] == (0, "")
     assert_arrived(proxy, name)
+
+
+def test_a_trial_takes_four_requests(proxy, name):
+    def requests(degrees):
+        before = len(proxy.requests)
+        regkit.run(f"degree={degrees}", "plots=false", f"name={name}", f"tracking_uri={proxy.uri}")
+        return len(proxy.requests) - before
+
+    requests("1")  # makes the experiment
+    assert requests("1,2,3") - requests("1,2") == 4
+
+
+def test_a_server_without_logged_models_keeps_the_model_in_the_run(cli, proxy, name):
+    proxy.before = lambda request: 404 if "logged-models" in request.path else None
+    assert cli(*SWEEP, f"name={name}", f"tracking_uri={proxy.uri}")[::2] == (0, "")
+    direct = client(f"http://127.0.0.1:{proxy.upstream}")
+    (parent,), _ = runs_of(direct, name)
+    assert "model/MLmodel" in [f.path for f in direct.list_artifacts(parent.info.run_id, "model")]
 
 
 def test_refused_metrics_leave_no_run_running(cli, proxy, name):

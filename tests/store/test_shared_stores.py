@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from helpers import COMMAND, client, files_in, runs_of
+from tracked import models_of
 
 import regkit
 from regkit.store.tracking import revision, tracker
@@ -140,5 +141,7 @@ def test_resume_sends_again_what_mlflow_gc_removed(cli, project, deleted):
     (parent,), children = runs_of(client(), "sine")
     assert [run.data.tags["mlflow.parentRunId"] for run in children] == [parent.info.run_id] * 2
     assert len(parent.inputs.dataset_inputs) == 1
+    (model,) = [m for m in models_of(client(), "sine") if "regkit.superseded" not in m.tags]
+    assert (model.source_run_id, bool(model.metrics)) == (parent.info.run_id, True)
     sent = Path(client().download_artifacts(parent.info.run_id, "trials.csv")).read_text()
     assert all(run.info.run_id in sent for run in children)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from http import HTTPStatus
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,10 +18,10 @@ from regkit.store.tracking.connection import (
     every_page,
     retry,
 )
+from regkit.store.tracking.entities import ModelRecord, RunRecord, SweepRecord
 from regkit.store.tracking.logged_models import ModelWriter
 from regkit.store.tracking.names import CONTENT_TAG, KEY_TAG, PARENT, SELECTED, SWEEP_TAG
 from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
-from regkit.store.tracking.runs import ModelRecord, RunRecord, SweepRecord
 from regkit.store.tracking.view import experiment_tags
 
 REQUESTS_AT_ONCE = 4
@@ -51,8 +52,8 @@ def write(address: Address, sweep: SweepRecord) -> tuple[ParentRun, str | None]:
         try:
             parent_id = writer.begin(sweep.parent, None)
             ids = list(pool.map(lambda child: writer.write_child(child, parent_id), sweep.children))
-            writer.write_models(pool, parent_id, ids)
-            pool.submit(writer.finish_parent, parent_id, sweep.files(ids)).result()
+            files = {**writer.write_models(pool, parent_id, ids), **sweep.files(ids)}
+            pool.submit(writer.finish_parent, parent_id, files).result()
         except BaseException:
             pool.shutdown(cancel_futures=True)
             writer.mark_killed()
@@ -95,14 +96,27 @@ class _Writer:
             self._finish(run_id, run, parent_id, has_files)
         return run_id
 
-    def write_models(self, pool: ThreadPoolExecutor, parent_id: str, ids: list[str]) -> None:
-        writer = ModelWriter(self.client, self.experiment, self.sweep.id, parent_id)
+    def write_models(self, pool: ThreadPoolExecutor, parent_id: str, ids: list[str]) -> Files:
+        """A server from before MLflow 3 has no logged models. For it, this gives their files."""
+        from mlflow.exceptions import MlflowException
+
+        try:
+            writer = ModelWriter(self.client, self.experiment, self.sweep.id, parent_id)
+        except MlflowException as error:
+            if error.get_http_status_code() != HTTPStatus.NOT_FOUND:
+                raise
+            return {
+                f"{model.name}/{name}": content
+                for model in self.sweep.models
+                for name, content in model.files(None, parent_id).items()
+            }
 
         def write_model(model: ModelRecord) -> str:
             stamp = self.runs[str(model.trial)].start_time
             return writer.write(model, ids[model.trial], stamp, self._try_upload)
 
         writer.retire_all_but(list(pool.map(write_model, self.sweep.models)))
+        return {}
 
     def finish_parent(self, run_id: str, files: Files) -> None:
         from mlflow.entities import Dataset, DatasetInput, InputTag

@@ -3,17 +3,18 @@
 MLflow's charts plot only the 100 runs that are loaded, but the whole history of one run's metric.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from regkit.config.schema import SETTINGS, is_parameter
-from regkit.results.summary import describe
-from regkit.store.tracking.names import Metric, finite, metric_key
+from regkit.config.values import format_exactly
+from regkit.store.tracking.names import Metric, distinct_keys, finite
+from regkit.support.arrays import Array
 
 LOG_FROM_RATIO = 50  # of the largest error to the smallest; beyond it a linear axis hides the dip
+LOG_FROM_SPAN = 1_000  # the same for the values of a setting with no declared scale
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,8 @@ class Curve:
 
 
 def validation_curves(
-    trials: pd.DataFrame, varied: list[str], numeric: list[str], scores: list[str]
-) -> Iterator[Curve]:
+    trials: pd.DataFrame, swept: list[str], numeric: list[str], scores: list[str]
+) -> list[Curve]:
     """For each numeric setting, the `scores` of the best-ranked trial at each of its values.
 
     Seeds are averaged. Problems that differ otherwise, as in their data, get a curve each.
@@ -34,26 +35,25 @@ def validation_curves(
     # A metric's history cannot be rewritten, so a curve that a retry will change has another name.
     failed = (trials.status == "failed").sum()
     suffix = f" without {failed} failed" if failed else ""
-    ranked = trials[[*dict.fromkeys(["problem", "rank", *varied, *scores])]]
-    ranked = ranked[ranked["rank"].notna()].sort_values("rank", kind="stable")
+    ranked = trials[["problem", "rank", *swept, *scores]].dropna(subset="rank")
+    ranked, found = ranked.sort_values("rank", kind="stable"), {}
     for setting in (name for name in numeric if name != "seed"):
-        apart = [n for n in varied if not is_parameter(n) and n not in (setting, "seed")]
+        apart = [n for n in swept if not is_parameter(n) and n not in (setting, "seed")]
         best = ranked.dropna(subset=setting).drop_duplicates(["problem", setting])
-        groups = [own for _, own in best.groupby(apart, dropna=False)] if apart else [best]
-        for own in groups:
-            means = own.groupby(setting)[scores].mean()
-            label = describe({name: own[name].iloc[0] for name in apart}).replace("=", " ")
-            folder = f"by {setting}" + (f" for {label}" if label else "") + suffix
-            if len(means) > 1:
-                yield _curve(metric_key(folder), setting, means)
+        for own in [own for _, own in best.groupby(apart, dropna=False)] if apart else [best]:
+            label = "".join(f" for {n} {format_exactly(own[n].iloc[0])}" for n in apart)
+            if len(means := own.groupby(setting)[scores].mean()) > 1:
+                found[f"by {setting}{suffix}{label}"] = setting, means
+    folders = distinct_keys(list(found), refused=r"[^\w .-]")
+    return [_curve(folder, *own) for folder, own in zip(folders, found.values(), strict=True)]
 
 
 def _curve(folder: str, setting: str, means: pd.DataFrame) -> Curve:
     values = means.index.to_numpy(float)
     lines = {str(name): means[name].to_numpy(float) for name in means}
     errors = means.to_numpy(float)
-    x = metric_key(setting)
-    if setting in SETTINGS and SETTINGS[setting].log_scale and (values > 0).sum() > 1:
+    x = setting
+    if _is_logarithmic(setting, values):
         if values[0] == 0:  # it has no place on a log axis, so it is a level line
             level = {f"{name} at {setting} 0": line[0] for name, line in lines.items()}
             values, lines = values[1:], {name: line[1:] for name, line in lines.items()}
@@ -73,3 +73,12 @@ def _curve(folder: str, setting: str, means: pd.DataFrame) -> Curve:
         has_log_errors=bool(np.nanmax(errors) > LOG_FROM_RATIO * np.nanmin(errors) > 0),
         metrics=finite(metrics),
     )
+
+
+def _is_logarithmic(setting: str, values: Array) -> bool:
+    positive = values[values > 0]
+    if len(positive) < 2 or values[0] < 0:
+        return False
+    if setting in SETTINGS:
+        return SETTINGS[setting].log_scale
+    return bool(positive[-1] >= LOG_FROM_SPAN * positive[0])

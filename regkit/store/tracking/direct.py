@@ -16,10 +16,10 @@ from uuid import uuid4
 from regkit.store.tracking import embedded
 from regkit.store.tracking.address import Address
 from regkit.store.tracking.artifacts import copy_files
+from regkit.store.tracking.entities import RunRecord, SweepRecord
 from regkit.store.tracking.logged_models import MODEL_TYPE
 from regkit.store.tracking.names import SWEEP_TAG
 from regkit.store.tracking.parent_run import ParentRun, deleted_experiment
-from regkit.store.tracking.runs import RunRecord, SweepRecord
 from regkit.store.tracking.view import experiment_tags
 
 COLUMNS = {

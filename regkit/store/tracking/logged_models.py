@@ -5,8 +5,8 @@ from typing import Any
 
 from regkit.store.tracking.artifacts import Files
 from regkit.store.tracking.connection import every_page, retry
+from regkit.store.tracking.entities import ModelRecord
 from regkit.store.tracking.names import CONTENT_TAG, SWEEP_TAG
-from regkit.store.tracking.runs import ModelRecord
 
 SUPERSEDED_TAG = "regkit.superseded"
 MODEL_TYPE = "regressor"

@@ -11,17 +11,14 @@ LONGEST_KEY, LONGEST_PARAM, LONGEST_TAG = 200, 6_000, 8_000
 Metric = tuple[str, float, int]  # key, value, step
 
 
-def metric_key(name: str) -> str:
+def distinct_keys(names: list[str], refused: str = r"[^\w -]") -> list[str]:
     """MLflow refuses most punctuation in a key, and a target's name can have any."""
-    return re.sub(r"[^\w -]", "_", name)[:LONGEST_KEY]
-
-
-def distinct_keys(names: list[str]) -> dict[str, str]:
-    keys: dict[str, str] = {}
+    keys: list[str] = []
+    taken = set(names)
     for number, name in enumerate(names):
-        key = metric_key(name)
-        is_free = key == name or key not in (*names, *keys.values())
-        keys[name] = key if is_free else f"{key}_{number}"
+        key = re.sub(refused, "_", name)[:LONGEST_KEY]
+        keys.append(key if key == name or key not in taken else f"{key}_{number}")
+        taken.add(keys[-1])
     return keys
 
 

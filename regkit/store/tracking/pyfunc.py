@@ -25,7 +25,7 @@ NEEDED = (
 
 
 def model_files(
-    source: Path, versions: dict[str, str], model_id: str, run_id: str
+    source: Path, versions: dict[str, str], model_id: str | None, run_id: str
 ) -> dict[str, bytes | Path]:
     """From the stored model, which is not loaded, so that none of its code has to be trusted."""
     saved = read_model_data(source)

@@ -1,7 +1,4 @@
-"""A sweep as MLflow has it: a parent run, a child for each trial, and the selected models.
-
-Both writers take these records.
-"""
+"""A sweep's result as MLflow's runs and models."""
 
 import getpass
 import hashlib
@@ -9,13 +6,15 @@ import json
 import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from regkit.config.schema import SETTINGS
+import pandas as pd
+
+from regkit.config.schema import SETTINGS, is_parameter
 from regkit.config.values import format_exactly
 from regkit.report import answer
 from regkit.results.schema import setting_columns, with_integers
@@ -26,6 +25,7 @@ from regkit.store.folder import Folder
 from regkit.store.models import model_file
 from regkit.store.tracking.artifacts import Files, parent_files, weight_files
 from regkit.store.tracking.curves import Curve, validation_curves
+from regkit.store.tracking.entities import ModelRecord, RunRecord, SweepRecord
 from regkit.store.tracking.names import (
     CONTENT_TAG,
     KEY_TAG,
@@ -49,54 +49,6 @@ _SCORE_PREFIXES = ("train_", "val_", "test_", "nested_")
 _COPIED_AFTER_SECONDS = 60
 
 
-@dataclass(frozen=True)
-class RunRecord:
-    key: str
-    name: str
-    status: str
-    params: dict[str, str]
-    metrics: list[Metric]
-    tags: dict[str, str]
-    files: Files = field(default_factory=dict)
-    milliseconds: int = 0
-
-    @property
-    def content(self) -> str:
-        """Changes when a retry changes the run."""
-        results = self.status, self.metrics, self.tags.get("selected"), self.tags.get("verdict")
-        return hashlib.sha256(repr(results).encode()).hexdigest()[:16]
-
-    def all_tags(self, parent_id: str | None) -> dict[str, str]:
-        own = {KEY_TAG: self.key, CONTENT_TAG: self.content, "mlflow.runName": self.name}
-        return self.tags | own | ({"mlflow.parentRunId": parent_id} if parent_id else {})
-
-
-@dataclass(frozen=True)
-class ModelRecord:
-    name: str  # as in runs:/PARENT/NAME
-    trial: int  # MLflow keeps a model's metrics under a run, and this trial's has the same ones
-    params: dict[str, str]
-    metrics: list[Metric]
-    tags: dict[str, str]
-    files: Callable[[str, str], Files]  # given its own id and the parent's
-
-
-@dataclass(frozen=True)
-class SweepRecord:
-    id: str
-    experiment: str
-    parent: RunRecord
-    children: list[RunRecord]
-    models: list[ModelRecord]
-    datasets: list[dict[str, str]]
-    varied: list[str]
-    numeric: list[str]  # the varied settings that are also metrics
-    score: str  # the metric that ranks the trials
-    curves: list[Curve]
-    # The parent's files, which hold the children's ids.
-    files: Callable[[list[str]], Files]
-
-
 def sweep_record(
     result: SweepResult, config: Config, folder: Folder, keep_ids: Callable[[list[str]], None]
 ) -> SweepRecord:
@@ -104,6 +56,8 @@ def sweep_record(
     trials = with_integers(result.table("trials"))
     varied = answer.varied(result)
     numeric = [name for name in varied if trials[name].dtype.kind in "if"]
+    swept = _swept(trials, varied)
+    charted = [name for name in swept if name in numeric]
     parts = ["val", "train"] if trials.val_rmse.notna().any() else ["train"]
     # Targets may have different units, which R² does not have.
     several_targets = any(len(summary.targets) > 1 for summary in result.summaries)
@@ -121,8 +75,8 @@ def sweep_record(
     rows = [dict(zip(names, row, strict=True)) for row in cells]
     common, milliseconds = _common_tags(config), _milliseconds(config, folder)
     share = math.ceil(milliseconds / len(rows))
-    children = list(_children(result, rows, varied, numeric, common, share))
-    curves = list(validation_curves(trials, varied, numeric, scores))
+    children = list(_children(result, rows, swept, numeric, common, share))
+    curves = list(validation_curves(trials, swept, charted, scores))
     parent = _parent(result, config, folder, children, curves, common)
     return SweepRecord(
         id=config["id"],
@@ -131,12 +85,20 @@ def sweep_record(
         children=children,
         models=list(_models(result, config, folder, children, common)),
         datasets=_datasets(result),
-        varied=varied,
-        numeric=numeric,
+        swept=swept,
+        numeric=charted,
         score=scores[0],
         curves=curves,
         files=files,
     )
+
+
+def _swept(trials: pd.DataFrame, varied: list[str]) -> list[str]:
+    """Not those that differ only because each data set has its own, as `dataset.n` does."""
+    if "dataset" not in varied:
+        return varied
+    within = trials.groupby("dataset")
+    return [n for n in varied if is_parameter(n) or n == "dataset" or within[n].nunique().max() > 1]
 
 
 def _common_tags(config: Config) -> dict[str, str]:
@@ -161,7 +123,7 @@ def _milliseconds(config: Config, folder: Folder) -> int:
 def _children(
     result: SweepResult,
     rows: list[dict[str, Any]],
-    varied: list[str],
+    swept: list[str],
     numeric: list[str],
     common: dict[str, str],
     milliseconds: int,
@@ -169,7 +131,7 @@ def _children(
     weights, losses = weight_files(result), _stepped_losses(result)
     settings = ["trial", "problem", *setting_columns(rows[0])]
     results = [name for name in rows[0] if name not in (*settings, "run_id")]
-    keys = distinct_keys(results)
+    keys = dict(zip(results, distinct_keys(results), strict=True))
     for row in rows:
         trial, present = row["trial"], {n: v for n, v in row.items() if v is not None}
         scores = {keys[n]: present[n] for n in results if type(present.get(n)) in (int, float)}
@@ -184,7 +146,7 @@ def _children(
         words |= {name: readable(value) for name, value in numbers.items() if type(value) is float}
         yield RunRecord(
             key=str(trial),
-            name=describe({name: row.get(name) for name in varied})[:200] or f"trial {trial}",
+            name=describe({name: row.get(name) for name in swept})[:200] or f"trial {trial}",
             status="FAILED" if row["status"] in ("failed", "diverged") else "FINISHED",
             params={
                 n: truncate(format_exactly(present[n]), LONGEST_PARAM)
@@ -229,7 +191,8 @@ def _parent(
         settings = {SELECTED + name: value for name, value in winner.params.items()}
         # A param cannot change, and retrying a failed trial may change the winner.
         (tags if failed else params).update(settings)
-        tags["winner"] = winner.name
+        main = {name: winner.params.get(name) for name in ("solver", "degree", "lam")}
+        tags["winner"] = winner.name if len(children) > 1 else describe(main)
     elif len(result.summaries) > 1 and len(result.seed_groups) == 1:
         tags["winner"] = truncate(answer.headline(result.seed_groups[0]), LONGEST_TAG)
     return RunRecord(

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from regkit.store.tracking.curves import Curve
+from regkit.store.tracking.entities import RunRecord, SweepRecord
 from regkit.store.tracking.names import KEY_TAG, PARENT, SELECTED, SWEEP_TAG
-from regkit.store.tracking.runs import RunRecord, SweepRecord
 
 SWEEPS_VIEW = "regkit-sweeps"
 RUNS_LOADED = 100  # by the UI, until the user asks for more
@@ -44,7 +44,7 @@ def _trials_table(sweep: SweepRecord) -> Json:
     logged = _logged(sweep.children)
     others = [n for n in ("train_rmse", "val_rmse", "val_r2") if n in logged and n != sweep.score]
     # The score and status come first, to be on a small screen. A run's name has its settings.
-    columns = [f"metrics.`{sweep.score}`", "tags.`status`", *map(setting, sweep.varied)]
+    columns = [f"metrics.`{sweep.score}`", "tags.`status`", *map(setting, sweep.swept)]
     columns += ["tags.`verdict`", "tags.`selected`", *(f"metrics.`{n}`" for n in others)]
     mine = f"tags.`{SWEEP_TAG}` = '{sweep.id}'"
     table = _table(mine, "rank", [*columns, "metrics.`rank`"], sweep.children)
