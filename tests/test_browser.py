@@ -84,14 +84,14 @@ def test_the_link_leads_to_trials_curves_sweeps_and_the_model(page, link):
         box = cell(page, 1, column).bounding_box()
         assert box["x"] + box["width"] <= table["x"] + table["width"] <= 1280
 
-    page.get_by_test_id("experiment-runs-mode-switch-compare").click()
+    page.locator('label:has(input[value="CHART"])').click()
     lines = page.wait_for_function(LINES_DRAWN).json_value()
     for setting, axis in (("degree", np.array), ("lam", np.log10)):
         best = result.trials.groupby(setting).val_rmse.min()
         expected = pytest.approx(np.r_[axis(best.index), best])
         assert any(line == expected for line in lines)
 
-    page.get_by_test_id("experiment-runs-mode-switch-list").click()
+    page.locator('label:has(input[value="TABLE"])').click()
     for place in (1, 2):
         row(page, place).locator("input[type=checkbox]").first.check()
     page.get_by_role("button", name="Compare", exact=True).click()

@@ -59,7 +59,6 @@ def test_the_model_loads_and_registers_and_resume_adds_nothing(cli, writer):
     assert cli("resume", result.folder)[::2] == (0, "")
     assert files_in("outputs/mlartifacts") == before
     assert len(client().get_run(ids_of(result)[1]).outputs.model_outputs) == 1
-    assert Path(client().download_artifacts(ids_of(result)[1], "model"), "MLmodel").exists()
     assert_model_registers(client(), result)
 
 
@@ -97,7 +96,8 @@ def test_models_load_without_regkit_ask_no_index_for_it_and_keep_the_rules_of_tr
     Path("unvetted.py").write_text(OWN_CLASS)
     kinds = ["degree=3", "basis=spline", "solver=knn", "solver=forest", "solver=unvetted.Mine"]
     results = [regkit.run(kind, "plots=false", "checks=false") for kind in kinds]
-    folders = [Path(client().download_artifacts(ids_of(r)[1], "model")) for r in results]
+    ids = [client().get_run(ids_of(r)[1]).outputs.model_outputs[0].model_id for r in results]
+    folders = [next(Path.cwd().rglob(f"{model_id}/artifacts")) for model_id in ids]
     done = subprocess.run(
         [sys.executable, "-c", WITHOUT_REGKIT, *folders],
         env=os.environ | {"PYTHONPATH": ""},

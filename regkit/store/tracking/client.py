@@ -175,31 +175,38 @@ class _Writer:
         return True
 
     def _finish(self, run_id: str, run: RunRecord, parent_id: str | None, has_files: bool) -> None:
-        from mlflow.entities import Metric, Param, RunTag
+        from mlflow.entities import Param, RunTag
 
-        # MLflow ignores a metric that it already has with the same time.
-        metrics, start = run.metrics, self.runs[run.key].start_time
-        stamp = start
         tags = {} if has_files else {FILES_MISSING_TAG: "true"}
         if old := self.found.get(run.key):
             tags |= run.all_tags(parent_id)
-            if old.data.tags[CONTENT_TAG] != run.content:
-                # A new rank must not draw the losses twice.
-                latest = {key: value for key, value, _ in metrics}
-                changed = {key for key in latest if old.data.metrics.get(key) != latest[key]}
-                metrics, stamp = [metric for metric in metrics if metric[0] in changed], self.now
             self.client.update_run(run_id, "RUNNING")
-            # A metric cannot be removed, as it should be from a trial that is no longer selected.
-            stale = old.data.metrics.keys() - {key for key, _, _ in run.metrics}
-            metrics = metrics + [(key, float("nan"), 0) for key in stale]
             for tag in old.data.tags.keys() - tags.keys():
                 if tag in ("reason", FILES_MISSING_TAG) or tag.startswith(SELECTED):
                     self.client.delete_tag(run_id, tag)
         params = [Param(*p) for p in run.params.items() if not old or p[0] not in old.data.params]
-        logged = [Metric(key, value, stamp, step) for key, value, step in metrics]
         run_tags = [RunTag(*tag) for tag in tags.items()]
-        self.client.log_batch(run_id, logged, params, run_tags, synchronous=True)
-        self.client.set_terminated(run_id, run.status, start + run.milliseconds)
+        self.client.log_batch(run_id, self._metrics(run), params, run_tags, synchronous=True)
+        end = self.runs[run.key].start_time + run.milliseconds
+        self.client.set_terminated(run_id, run.status, end)
+
+    def _metrics(self, run: RunRecord) -> list[Any]:
+        """They have the run's start for a time, as MLflow ignores one that it has at that time.
+
+        After a retry only what changed is sent, and a value that replaces another is later.
+        """
+        from mlflow.entities import Metric
+
+        old, start = self.found.get(run.key), self.runs[run.key].start_time
+        before = old.data.metrics if old and old.data.tags[CONTENT_TAG] != run.content else {}
+        latest = {key: value for key, value, _ in run.metrics}
+        # A metric cannot be removed, as it should be from a trial that is no longer selected.
+        stale = [(key, float("nan"), 0) for key in before.keys() - latest.keys()]
+        return [
+            Metric(key, value, self.now if key in before else start, step)
+            for key, value, step in run.metrics + stale
+            if key not in before or before[key] != latest.get(key)
+        ]
 
     def _search(self, more: str = "") -> Iterator[Any]:
         mine = f"tags.`{SWEEP_TAG}` = '{self.sweep.id}'{more}"

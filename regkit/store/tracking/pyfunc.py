@@ -1,20 +1,12 @@
 """The selected model in MLflow's format, written without MLflow, whose import takes seconds."""
 
 import json
-import os
-import warnings
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
 import yaml
 
-from regkit.io.frames import as_trained, table_of
-from regkit.models.delivered import Model
-from regkit.models.prediction import predict_table
 from regkit.models.stored import recipe_of
-from regkit.store.models import read_model, read_model_data
+from regkit.store.models import read_model_data
 from regkit.store.tracking.bundle import LOADER_MODULE, code_files
 
 # What loading a model and predicting can import. regkit itself comes inside the model.
@@ -67,23 +59,3 @@ def model_files(
     files: dict[str, bytes | Path] = {n: yaml.safe_dump(d).encode() for n, d in documents.items()}
     files |= code_files()
     return files | {"model.json": source, "requirements.txt": "\n".join([*pins, ""]).encode()}
-
-
-@dataclass(frozen=True)
-class _Loaded:
-    model: Model
-
-    def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        recipe = self.model.recipe
-        predicted = predict_table(
-            self.model, as_trained(table_of(model_input, "The input"), recipe)
-        )
-        for warning in predicted.warnings:
-            warnings.warn(warning, stacklevel=2)
-        return pd.DataFrame(predicted.values, model_input.index, recipe.targets)
-
-
-def load_model(path: str) -> _Loaded:
-    return _Loaded(
-        read_model(Path(path), trust=os.environ.get("REGKIT_TRUST", "").lower() == "true")
-    )
