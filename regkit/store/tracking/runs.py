@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -148,16 +148,18 @@ def _children(
             key=str(trial),
             name=describe({name: row.get(name) for name in swept})[:200] or f"trial {trial}",
             status="FAILED" if row["status"] in ("failed", "diverged") else "FINISHED",
-            params={
-                n: truncate(format_exactly(present[n]), LONGEST_PARAM)
-                for n in settings
-                if n in present
-            },
+            params={name: _param(present[name]) for name in settings if name in present},
             metrics=finite([(k, v, 0) for k, v in scores.items()] + losses.get(trial, [])),
             tags=common | {name: truncate(word, LONGEST_TAG) for name, word in words.items()},
             files={"weights.csv": weights[trial]} if trial in weights else {},
             milliseconds=milliseconds,
         )
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _param(value: object) -> str:
+    """Most settings are the same in every trial."""
+    return truncate(format_exactly(value), LONGEST_PARAM)
 
 
 def _parent(
