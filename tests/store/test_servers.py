@@ -122,7 +122,9 @@ def test_a_trial_takes_four_requests(proxy, name):
     def requests(degrees):
         before = len(proxy.requests)
         regkit.run(f"degree={degrees}", "plots=false", f"name={name}", f"tracking_uri={proxy.uri}")
-        return len(proxy.requests) - before
+        # The parent's files differ with what the checks find.
+        made = proxy.requests[before:]
+        return sum(r.command != "PUT" or r.path.endswith("weights.csv") for r in made)
 
     requests("1")  # makes the experiment
     assert requests("1,2,3") - requests("1,2") == 4

@@ -4,6 +4,7 @@ import csv
 import io
 import shutil
 from collections.abc import Mapping
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -28,8 +29,12 @@ def weight_files(result: SweepResult) -> dict[int, bytes]:
     table, files = result.table("coefficients"), {}
     names = ["target", "term", "coefficient", "weight"]
     columns = [table[name].tolist() for name in ("trial", *names)]
+    text_of = cache(inert)  # every trial has much the same terms
     for trial, rows in groupby(zip(*columns, strict=True), key=lambda row: row[0]):
-        lines = [names, *((inert(target), inert(term), *rest) for _, target, term, *rest in rows)]
+        lines = [
+            names,
+            *((text_of(target), text_of(term), *rest) for _, target, term, *rest in rows),
+        ]
         csv.writer(text := io.StringIO(), lineterminator="\n").writerows(lines)
         files[trial] = text.getvalue().encode()
     return files

@@ -2,6 +2,8 @@
 
 import hashlib
 import io
+import os
+from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -22,8 +24,8 @@ def code_files() -> dict[str, bytes]:
 
 def _archive() -> bytes:
     """Compressing takes a tenth of a second, so the user's cache keeps the latest archive."""
-    sources = sorted(_PACKAGE.rglob("*.py"), key=str)
-    stamps = [(str(path), (stat := path.stat()).st_mtime_ns, stat.st_size) for path in sources]
+    sources = sorted(_sources(str(_PACKAGE)), key=lambda source: source.path)
+    stamps = [(s.path, s.stat().st_mtime_ns, s.stat().st_size) for s in sources]
     stamp = hashlib.sha256(repr(stamps).encode()).hexdigest().encode()
     if cached := cache_file(f"regkit-{__version__}.zip"):
         with suppress(OSError):
@@ -32,7 +34,17 @@ def _archive() -> bytes:
                 return content
     with ZipFile(stream := io.BytesIO(), "w", ZIP_DEFLATED, strict_timestamps=False) as archive:
         archive.comment = stamp
-        for path in sources:
-            archive.write(path, "regkit" / path.relative_to(_PACKAGE))
+        for source in sources:
+            archive.write(source, "regkit" / Path(source).relative_to(_PACKAGE))
     keep(cached, stream.getvalue())
     return stream.getvalue()
+
+
+def _sources(folder: str) -> Iterator[os.DirEntry[str]]:
+    """Every tracked sweep lists them, and `Path.rglob` is several times slower."""
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.endswith(".py"):
+                yield entry
+            elif entry.is_dir() and entry.name != "__pycache__":
+                yield from _sources(entry.path)

@@ -4,9 +4,10 @@ MLflow's charts plot only the 100 runs that are loaded, but the whole history of
 """
 
 from dataclasses import dataclass
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from regkit.config.schema import SETTINGS, is_parameter
 from regkit.config.values import format_exactly
@@ -15,6 +16,8 @@ from regkit.support.arrays import Array
 
 LOG_FROM_RATIO = 50  # of the largest error to the smallest; beyond it a linear axis hides the dip
 LOG_FROM_SPAN = 1_000  # the same for the values of a setting with no declared scale
+
+Points = dict[float, list[list[Any]]]  # at each value of a setting, the scores of each seed
 
 
 @dataclass(frozen=True)
@@ -26,32 +29,39 @@ class Curve:
 
 
 def validation_curves(
-    trials: pd.DataFrame, swept: list[str], numeric: list[str], scores: list[str]
+    trials: list[dict[str, Any]], swept: list[str], numeric: list[str], scores: list[str]
 ) -> list[Curve]:
     """For each numeric setting, the `scores` of the best-ranked trial at each of its values.
 
     Seeds are averaged. Problems that differ otherwise, as in their data, get a curve each.
     """
     # A metric's history cannot be rewritten, so a curve that a retry will change has another name.
-    failed = (trials.status == "failed").sum()
+    failed = sum(trial["status"] == "failed" for trial in trials)
     suffix = f" without {failed} failed" if failed else ""
-    ranked = trials[["problem", "rank", *swept, *scores]].dropna(subset="rank")
-    ranked, found = ranked.sort_values("rank", kind="stable"), {}
+    ranked = sorted((trial for trial in trials if trial.get("rank")), key=itemgetter("rank"))
+    found: dict[str, tuple[str, Points]] = {}
     for setting in (name for name in numeric if name != "seed"):
         apart = [n for n in swept if not is_parameter(n) and n not in (setting, "seed")]
-        best = ranked.dropna(subset=setting).drop_duplicates(["problem", setting])
-        for own in [own for _, own in best.groupby(apart, dropna=False)] if apart else [best]:
-            label = "".join(f" for {n} {format_exactly(own[n].iloc[0])}" for n in apart)
-            if len(means := own.groupby(setting)[scores].mean()) > 1:
-                found[f"by {setting}{suffix}{label}"] = setting, means
+        best: dict[tuple[int, float], dict[str, Any]] = {}
+        for trial in ranked:
+            if trial.get(setting) is not None:
+                best.setdefault((trial["problem"], trial[setting]), trial)
+        for (_, value), trial in sorted(best.items()):
+            label = "".join(f" for {name} {format_exactly(trial.get(name))}" for name in apart)
+            _, points = found.setdefault(f"by {setting}{suffix}{label}", (setting, {}))
+            points.setdefault(value, []).append([trial.get(score) for score in scores])
     folders = distinct_keys(list(found), refused=r"[^\w .-]")
-    return [_curve(folder, *own) for folder, own in zip(folders, found.values(), strict=True)]
+    return [
+        _curve(folder, setting, points, scores)
+        for folder, (setting, points) in zip(folders, found.values(), strict=True)
+        if len(points) > 1
+    ]
 
 
-def _curve(folder: str, setting: str, means: pd.DataFrame) -> Curve:
-    values = means.index.to_numpy(float)
-    lines = {str(name): means[name].to_numpy(float) for name in means}
-    errors = means.to_numpy(float)
+def _curve(folder: str, setting: str, points: Points, scores: list[str]) -> Curve:
+    values = np.array(sorted(points), float)
+    errors = np.array([np.array(points[value], float).mean(axis=0) for value in sorted(points)])
+    lines = dict(zip(scores, errors.T, strict=True))
     x = setting
     if _is_logarithmic(setting, values):
         if values[0] == 0:  # it has no place on a log axis, so it is a level line

@@ -75,7 +75,7 @@ def write(address: Address, sweep: SweepRecord) -> ParentRun | None:
         root = _local_path(location)
         files = [sweep.files(ids[1:]), *(child.files for child in sweep.children)]
         for run_id, own in zip(ids, files, strict=True):
-            copy_files(own, root / run_id / "artifacts")
+            copy_files(own, root.joinpath(run_id, "artifacts"))
         start = now - sweep.parent.milliseconds
         _insert_runs(database, runs, experiment, location, start)
         _insert_models(database, sweep, experiment, location, start)

@@ -2,10 +2,10 @@
 
 import json
 from pathlib import Path
-
-import yaml
+from typing import Any
 
 from regkit.models.stored import recipe_of
+from regkit.store.config import dump_yaml
 from regkit.store.models import read_model_data
 from regkit.store.tracking.bundle import LOADER_MODULE, code_files
 
@@ -37,7 +37,7 @@ def model_files(
         "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
         "python_version": python,
     }
-    documents = {
+    documents: dict[str, dict[str, Any]] = {
         "MLmodel": {
             "flavors": {"python_function": flavor},
             "model_id": model_id,
@@ -56,6 +56,6 @@ def model_files(
             "dependencies": [f"python={python}", "pip", {"pip": pins}],
         },
     }
-    files: dict[str, bytes | Path] = {n: yaml.safe_dump(d).encode() for n, d in documents.items()}
+    files: dict[str, bytes | Path] = {n: dump_yaml(d).encode() for n, d in documents.items()}
     files |= code_files()
     return files | {"model.json": source, "requirements.txt": "\n".join([*pins, ""]).encode()}

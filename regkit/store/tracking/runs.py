@@ -76,7 +76,7 @@ def sweep_record(
     common, milliseconds = _common_tags(config), _milliseconds(config, folder)
     share = math.ceil(milliseconds / len(rows))
     children = list(_children(result, rows, swept, numeric, common, share))
-    curves = list(validation_curves(trials, swept, charted, scores))
+    curves = validation_curves(rows, swept, charted, scores)
     parent = _parent(result, config, folder, children, curves, common)
     return SweepRecord(
         id=config["id"],
