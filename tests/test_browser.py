@@ -113,6 +113,12 @@ def test_the_link_leads_to_trials_curves_sweeps_and_the_model(page, link):
     page.get_by_text(f"{ranked.val_rmse.iloc[0]}"[:12]).first.wait_for()
     page.get_by_role("button", name="Register model").wait_for()
 
+    page.goto(f"{experiment}/runs/{parent}/artifacts/report.html")
+    report = page.frame_locator("iframe")
+    report.locator("[name=lr]").press("End")
+    report.locator("#verdict").get_by_text("diverged").wait_for()
+    report.locator('[data-title="Loss by epoch"] path').first.wait_for(state="attached")
+
     page.goto(f"{experiment}/runs/{parent}/artifacts/plots/fit.png")
     width = Image.open(descent.folder / "plots/fit.png").width
     page.wait_for_function(f"[...document.images].some(image => image.naturalWidth == {width})")

@@ -84,7 +84,7 @@ def _control(name: str, column: pd.Series) -> Json:
         "label": f"{SYMBOLS[name]} ({name})" if name in SYMBOLS else name,
         "isNumeric": is_numeric,
         "ofProblem": not is_parameter(name),
-        "values": [value_in_words(value) for value in values.tolist()],
+        "values": [value_in_words(name, value) for value in values.tolist()],
         "choices": choices.tolist(),
     }
 

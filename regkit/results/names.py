@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from regkit.analysis.methods import method_name
+from regkit.config.schema import lookup
 from regkit.config.values import format_value
 from regkit.support.numbers import readable
 
@@ -30,10 +31,12 @@ def trial_name(parameters: Mapping[str, Any], varied: Sequence[str]) -> str:
 
 
 def equality(setting: str, value: Any) -> str:
-    return f"{SYMBOLS.get(setting, setting)} = {value_in_words(value)}"
+    return f"{SYMBOLS.get(setting, setting)} = {value_in_words(setting, value)}"
 
 
-def value_in_words(value: Any) -> str:
-    """A whole number, such as a seed or a batch's size, keeps all its digits."""
-    is_fraction = isinstance(value, float) and not (value.is_integer() and abs(value) < 1e6)
-    return readable(value) if is_fraction else format_value(value)
+def value_in_words(setting: str, value: Any) -> str:
+    """A count, such as a seed or a batch's size, keeps all its digits."""
+    if not isinstance(value, float):
+        return format_value(value)
+    is_count = value.is_integer() and lookup(setting).kind.number_type is not float
+    return f"{value:.0f}" if is_count else readable(value)

@@ -327,3 +327,10 @@ def test_compare_writes_the_format_that_its_figures_name_says(cli):
     for name, start in {"c.png": b"\x89PNG", "c.SVG": b"<?xml", "c.pdf": b"%PDF"}.items():
         assert cli("compare", "a", "--figure", name)[0] == 0
         assert Path(name).read_bytes().startswith(start)
+
+
+def test_plot_format_reaches_the_folder_and_survives_a_resume(cli):
+    assert cli("plot_format=pdf", "tracking_uri=none", "output_dir=sweep")[0] == 0
+    (file := Path("sweep/plots/fit.pdf")).unlink()
+    assert cli("resume", "sweep")[0] == 0
+    assert file.read_bytes().startswith(b"%PDF")

@@ -177,7 +177,7 @@ def in_words(settings: Mapping[str, Any]) -> str:
     """ridge, degree 9, λ = 0.001. What is usual, such as an untransformed target, goes unsaid."""
     said = {name: value for name, value in settings.items() if (name, value) not in _USUAL}
     return ", ".join(
-        _WORDS[name].format(value_in_words(value))
+        _WORDS[name].format(value_in_words(name, value))
         if name in _WORDS
         else symbols(describe({name: value}))
         for name, value in said.items()
