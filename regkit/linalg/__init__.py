@@ -8,5 +8,6 @@ In the order that a fit uses them:
 - `factor`, `segments`: the rows reduced to a triangle, in pieces that folds share.
 - `scaling`: the terms as the penalty sees them.
 - `design`, `controls`: one fit's problem, as a solver gets it.
+- `fold_penalties`: how leaving out one row changes the scaling.
 - `double_double`: the arithmetic that refines the delivered model.
 """

@@ -69,6 +69,13 @@ class PartialledDesign(Design):
     def free_dof(self) -> int:
         return super().free_dof + len(self._explained)
 
+    def as_rows_of_a(self, x: Array) -> tuple[Array, Array]:
+        (rows, leverage), terms = super().as_rows_of_a(x), self.basis.expand(x)
+        if self.has_free_intercept:
+            terms -= self.factor.matrix[0, : self.n_terms] / self.factor.matrix[0, 0]
+        explained = terms @ self._fitting_polynomials
+        return rows - explained @ self._explained_a, leverage + column_norms(explained.T) ** 2
+
     @lazy
     def balanced(self) -> tuple[Array, Array]:
         terms, lengths = self._balanced_terms()

@@ -109,6 +109,17 @@ class Design:
         values *= self.multiplier
         return values
 
+    def as_rows_of_a(self, x: Array) -> tuple[Array, Array]:
+        """These rows of the matrix that `a` is a factor of, and their leverages outside it.
+
+        Both are for a weight of 1.
+        """
+        terms = self.terms(x)
+        if self.has_free_intercept:
+            terms -= self.scaling.matrix[0, : self.n_terms] / self.scaling.matrix[0, 0]
+        leverage = np.full(len(x), self.has_free_intercept / self.factor.total_weight)
+        return np.ascontiguousarray(terms[:, self.columns]), leverage
+
     # Decompositions
 
     @lazy

@@ -59,8 +59,8 @@ class Terms:
         return values
 
     def at(self, point: Array) -> Array:
-        """The value of each term at one point."""
-        values = np.ones(len(self))
+        """The value of each term at a point (features,), or at several (features, points)."""
+        values = np.ones((len(self), *point.shape[1:]))
         for start, stop in pairwise(self.counts):
             values[start:stop] = values[self.parent[start:stop]] * point[self.feature[start:stop]]
         return values

@@ -7,6 +7,7 @@ import numpy as np
 
 from regkit.linalg.basis import Basis
 from regkit.linalg.factor import Factor
+from regkit.linalg.kinds import Kinds
 from regkit.linalg.rows import Rows, block_size
 from regkit.support.arrays import Array, column_norms
 
@@ -108,18 +109,19 @@ def _shifted(factor: Factor, shift: Any) -> Array:
     return matrix
 
 
-def _centres(factor: Factor, rule: ScalingRule) -> Array:
-    """What `center` subtracts from each feature before its powers are taken."""
-    basis = factor.basis
+def is_centred(mean: Array, deviation: Array, kinds: Kinds, rule: ScalingRule) -> Array:
+    """Whether `center` subtracts each feature's mean before its powers are taken."""
     wanted = rule.scaling != "none" if rule.center == "auto" else rule.center
     if not wanted or rule.intercept != "free":
-        return np.zeros_like(basis.anchor)
-    mean, deviation = factor.feature_moments()
+        return np.zeros(mean.shape, dtype=bool)
+    is_far = abs(mean) > FAR_FROM_ZERO * deviation
+    return np.asarray(kinds.numeric & (is_far | (rule.center != "auto")))
+
+
+def _centres(factor: Factor, rule: ScalingRule) -> Array:
+    basis, (mean, deviation) = factor.basis, factor.feature_moments()
     mean = basis.anchor + basis.unit * mean
-    centred = basis.terms.kinds.numeric
-    if rule.center == "auto":
-        centred = centred & (abs(mean) > FAR_FROM_ZERO * basis.unit * deviation)
-    return np.where(centred, mean, 0.0)
+    return np.where(is_centred(mean, basis.unit * deviation, basis.terms.kinds, rule), mean, 0.0)
 
 
 def _extremes(rows: Rows, basis: Basis) -> tuple[Array, Array]:

@@ -253,6 +253,14 @@ class ModelFamily:
         """At these of the fold's rows, from one fit; NaN where a row must be refitted after all."""
         raise NotImplementedError
 
+    def leave_one_out_shortcuts(self, training: TrainingSet, trials: Sequence[Trial]) -> list[bool]:
+        """Which trials of a batch have a shortcut, for a family that needs the rows to tell."""
+        return [self.has_leave_one_out_shortcut(trial) for trial in trials]
+
+    def leave_one_out_together(self, fold: Fold, trials: Sequence[Trial], rows: Array) -> Array:
+        """The residuals of a batch, (rows, trials, targets)."""
+        return np.stack([self.leave_one_out_residuals(fold, t, rows) for t in trials], axis=1)
+
     # Results
 
     def count_terms(self, trial: Trial, kinds: Kinds) -> int:

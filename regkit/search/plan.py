@@ -2,12 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import suppress
+from itertools import compress
 
 import numpy as np
 
 from regkit.search.cv_results import MISSING, CVResults
 from regkit.search.problem import Problem
 from regkit.search.tasks import Batch, Task
+from regkit.support.threads import single_threaded_blas
 
 LONGEST_TASK = 0.25  # estimated seconds, as are all the costs here
 SHORTEST_TASK = 0.005
@@ -18,11 +21,10 @@ SETUPS_PER_TASK = 20  # a task's fits should outweigh preparing their fold this 
 
 def plan_tasks(number: int, problem: Problem, results: CVResults) -> Iterator[Task]:
     missing = results.status == MISSING
-    is_leave_one_out = _has_single_row_folds(problem)
+    shortcuts = _with_shortcut(problem) if _has_single_row_folds(problem) else set()
     alike: dict[tuple[bytes, bool], list[int]] = defaultdict(list)
-    for index, trial in enumerate(problem.trials):
-        by_shortcut = is_leave_one_out and problem.family(trial).has_leave_one_out_shortcut(trial)
-        alike[missing[index].tobytes(), by_shortcut].append(index)
+    for index in range(len(problem.trials)):
+        alike[missing[index].tobytes(), index in shortcuts].append(index)
     for (_, by_shortcut), indices in alike.items():
         if not (folds := np.flatnonzero(missing[indices[0]]).tolist()):
             continue
@@ -62,10 +64,22 @@ def _has_single_row_folds(problem: Problem) -> bool:
     return problem.case.validation.cv == "loo" and every_row and plain
 
 
+def _with_shortcut(problem: Problem) -> set[int]:
+    """The trials whose folds of leave-one-out can come from one fit."""
+    found: set[int] = set()
+    for batch in batches_of(problem, range(len(problem.trials))):
+        trials = [problem.trials[index] for index in batch]
+        # A trial that raises an error here is refitted, and reports it from there.
+        with suppress(Exception), single_threaded_blas(), np.errstate(all="ignore"):
+            flags = problem.family(trials[0]).leave_one_out_shortcuts(problem.training, trials)
+            found.update(compress(batch, flags))
+    return found
+
+
 def _shortcut_task(number: int, problem: Problem, folds: list[int], batch: Batch) -> Task:
     trial, shape = problem.trials[batch[0]], problem.shape
     leverages = 1e-9 * shape.rows * problem.family(trial).count_terms(trial, shape.kinds) ** 2
-    seconds = cost(problem, batch) + leverages
+    seconds = cost(problem, batch) + leverages * (1 + len(batch) / 10)
     return Task(number, folds, [batch], seconds, problem.family(trial).thread_safe, True)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import compress
 
 import numpy as np
 
@@ -39,12 +40,12 @@ class Task:
 
     def run(self, problem: Problem) -> list[FoldResult]:
         results: list[FoldResult] = []
-        folds = self.folds
+        work = dict.fromkeys(self.folds, self.batches)
         if self.by_shortcut:
-            results, folds = _leave_one_out(problem, self)
-        for number in folds:
+            results, work = _leave_one_out(problem, self)
+        for number, batches in work.items():
             fold = cache(partial(problem.fold, number))  # made inside the guard, and only once
-            for batch in self.batches:
+            for batch in batches:
                 results += _score_guarded(problem, number, batch, fold)
         return results
 
@@ -101,17 +102,20 @@ def _failure(problem: Problem, number: int, batch: Batch, reason: str) -> FoldRe
     return FoldResult(batch, number, [Status.failed] * len(batch), errors, reason)
 
 
-def _leave_one_out(problem: Problem, task: Task) -> tuple[list[FoldResult], list[int]]:
-    """All the folds from one fit, and the folds that must be fitted after all."""
+def _leave_one_out(problem: Problem, task: Task) -> tuple[list[FoldResult], dict[int, list[Batch]]]:
+    """All the folds from one fit, and by fold the trials that must be fitted after all."""
     (batch,) = task.batches
-    trial, weights = problem.trials[batch[0]], problem.dataset.observations.weights
+    trials, weights = [problem.trials[i] for i in batch], problem.dataset.observations.weights
     order = problem.split.rows(problem.split.whole.fitted)
     try:
         fold = problem.fold(problem.full_fit)
-        errors = problem.family(trial).leave_one_out_residuals(fold, trial, order) ** 2
+        errors = problem.family(trials[0]).leave_one_out_together(fold, trials, order) ** 2
     except Exception:
-        return [], task.folds
-    errors = errors if weights is None else errors * weights[order, None]
-    unsure = np.flatnonzero(np.isnan(errors[:, 0])).tolist()
-    result = FoldResult(batch, 0, [Status.ok] * len(batch), np.tile(errors, (len(batch), 1, 1)))
-    return [result], unsure + [number for number in task.folds[-1:] if number == problem.full_fit]
+        return [], dict.fromkeys(task.folds, task.batches)
+    errors = errors if weights is None else errors * weights[order, None, None]
+    unsure = ~np.isfinite(errors).all(axis=2)  # (folds, trials)
+    work = {int(n): [list(compress(batch, unsure[n]))] for n in np.flatnonzero(unsure.any(axis=1))}
+    if task.folds[-1] == problem.full_fit:
+        work[problem.full_fit] = task.batches
+    by_trial = np.ascontiguousarray(errors.transpose(1, 0, 2))
+    return [FoldResult(batch, 0, [Status.ok] * len(batch), by_trial)], work

@@ -49,6 +49,13 @@ def _by_svd(design: Design, lams: Array) -> Array:
     return w.reshape(n_columns, len(lams), n_targets)
 
 
+def is_well_conditioned(design: Design, lams: Array) -> Array:
+    """For each λ, whether the raw powers need no taming, or get enough of it."""
+    if not len(s := design.svd[1]):
+        return np.ones(len(lams), dtype=bool)
+    return np.asarray(s[0] <= WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams))
+
+
 def _ill_conditioned(design: Design, lams: Array) -> list[int]:
     """The indices of the λ that are too small to tame the raw powers, if there is a remedy."""
     s, (n_rows, n_columns) = design.svd[1], design.a.shape
@@ -56,7 +63,7 @@ def _ill_conditioned(design: Design, lams: Array) -> list[int]:
         return []
     if n_columns > max(n_rows, MOST_TERMS_WHEN_WIDE):
         return []
-    return list(np.flatnonzero(s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams)))
+    return list(np.flatnonzero(~is_well_conditioned(design, lams)))
 
 
 def _in_centred_basis(design: Design, lams: Array) -> tuple[Array, Array]:

@@ -18,7 +18,7 @@ from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.linalg.segments import MOST_SEGMENTS
 from regkit.models.base import Details, Fits, FittedModel, History, ModelFamily, Shape, Status
 from regkit.models.folds import Fold, TrainingSet
-from regkit.models.polynomial import history, statistics
+from regkit.models.polynomial import history, leave_one_out, statistics
 from regkit.models.polynomial.auto_lam import auto_lams
 from regkit.models.polynomial.factors import (
     design_of,
@@ -239,13 +239,13 @@ class PolynomialFamily(ModelFamily):
             for centred in set(map(has_intercept, trials)):
                 segments_of(training, centred)
 
-    def has_leave_one_out_shortcut(self, trial: Trial) -> bool:
-        """Under a penalty each fold's own scaling matters, and no one hat matrix gives them all."""
-        return is_least_squares(trial)
+    def leave_one_out_shortcuts(self, training: TrainingSet, trials: Sequence[Trial]) -> list[bool]:
+        if self.name != "normal":
+            return [False] * len(trials)
+        return leave_one_out.has_shortcut(training.fold(), trials)
 
-    def leave_one_out_residuals(self, fold: Fold, trial: Trial, rows: Array) -> Array:
-        fits = self.fit_together(fold, [trial])
-        return statistics.leave_one_out_residuals(fits.design, fits.solution.polynomial[:, 0], rows)
+    def leave_one_out_together(self, fold: Fold, trials: Sequence[Trial], rows: Array) -> Array:
+        return leave_one_out.residuals(fold, trials, rows)
 
     def count_terms(self, trial: Trial, kinds: Kinds) -> int:
         return count_terms(kinds, trial.degree)

@@ -6,32 +6,9 @@ import numpy as np
 
 from regkit.config.trial import Trial
 from regkit.linalg.design import Design
-from regkit.linalg.rows import Rows, block_size
+from regkit.linalg.rows import Rows
 from regkit.solvers.penalty import strengths
 from regkit.support.arrays import Array, column_norms, or_one
-
-# Below this, 1 − h has lost too many digits to divide by.
-LEAST_RESIDUAL_SHARE = 1e-4
-
-
-def leave_one_out_residuals(design: Design, polynomial: Array, rows: Array) -> Array:
-    """Least squares' e / (1 − h) at these fitted rows; NaN where h is too close to 1 to trust.
-
-    e is a row's residual and h its leverage, its entry on the diagonal of the hat matrix.
-    """
-    data = design.rows.data
-    residuals = np.empty((len(rows), data.y.shape[1]))
-    size = block_size(design.n_terms)
-    for start in range(0, len(rows), size):
-        index = rows[start : start + size]
-        terms = design.basis.expand(data.x[index])
-        leverage = column_norms(design.whitener.T @ terms.T) ** 2
-        if data.weights is not None:
-            leverage *= data.weights[index]
-        share = 1 - leverage
-        share[~(share > LEAST_RESIDUAL_SHARE)] = np.nan
-        residuals[start : start + size] = (data.y[index] - terms @ polynomial) / share[:, None]
-    return residuals
 
 
 def degrees_of_freedom(design: Design, weights: Array, trials: Sequence[Trial]) -> Array:
