@@ -11,9 +11,8 @@ from regkit.analysis.refits import fit_on, sample, with_share_of_lam
 from regkit.linalg.rows import Rows, block_size
 from regkit.models.delivered import Model
 from regkit.models.folds import TrainingSet
-from regkit.models.polynomial.factors import design_of
 from regkit.models.polynomial.fitted import Polynomial
-from regkit.models.polynomial.robust import clustered_errors, hc3_errors
+from regkit.models.polynomial.robust import clustered_errors, hc3_errors, influence_of
 from regkit.models.transformed import FORWARD
 from regkit.search.problem import Problem
 from regkit.solvers.penalty import strengths
@@ -59,15 +58,16 @@ def _robust_errors(problem: Problem, model: Model, rows: Rows, dof: float) -> tu
     fold = problem.fold(problem.full_fit, [trial])
     if problem.everything:
         fold = TrainingSet.of(rows, [trial], model.seed).fold()
-    design, blocks = design_of(fold, trial), fold.rows.blocks(8 * block_size(len(rows.data.kinds)))
+    influence = influence_of(fold, trial)
+    blocks = fold.rows.blocks(8 * block_size(len(rows.data.kinds)))
     forward = FORWARD.get(trial.target_transform, np.asarray)
     residuals = np.concatenate([forward(y) - core.predict(x) for x, y, _ in blocks])
     if problem.dataset.groups is None:
-        return hc3_errors(design, residuals), dof
+        return hc3_errors(influence, residuals), dof
     groups = problem.dataset.groups[rows.index]
     if (count := len(np.unique(groups))) == 1:
-        return np.full((design.n_terms, residuals.shape[1]), np.nan), dof
-    errors = clustered_errors(design, residuals, groups)
+        return np.full((influence.n_terms, residuals.shape[1]), np.nan), dof
+    errors = clustered_errors(influence, residuals, groups)
     # A group's residuals sum to 0 along a term of its own, which would then seem to have no error.
     if trial.degree and (confined := _confined_features(fold.rows, groups)):
         has_products = trial.degree > 1 or bool(model.recipe.text_factors)

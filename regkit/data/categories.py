@@ -86,12 +86,14 @@ class Category:
             return labels.by_row(codes, len(self.levels) - 1)
         return labels.by_row(codes, UNSEEN if self.gap_is_unseen else GAP)
 
-    def indicators(self, codes: Array) -> Array:
-        """(rows, levels − 1), with NaN for a gap."""
-        matrix = (codes[:, None] == np.arange(1, len(self.levels))).astype(float)
+    def indicators(self, codes: Array, zeros: Array | None = None) -> Array:
+        """(rows, levels − 1), with NaN for a gap. They are written into `zeros`, if given."""
+        matrix = np.zeros((len(codes), len(self.levels) - 1)) if zeros is None else zeros
+        rows = np.flatnonzero(codes > 0)
+        matrix[rows, codes[rows] - 1] = 1
         matrix[codes == UNSEEN] = self.shares[1:]
         matrix[codes == GAP] = np.nan
-        return np.asarray(matrix)
+        return matrix
 
     def _index_by(self, key: Callable[[str], Hashable]) -> dict[Hashable, int]:
         """A key that two levels share, as 3.1 and 3.10 share a value, matches neither."""

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import product
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
@@ -110,8 +111,11 @@ class Recipe:
         """(rows, features), with NaN for gaps. Under lags, row i is the window that ends there."""
         if table.block and table.block[0] == self.inputs and not (self.lags or self.categories):
             return table.block[1]
-        columns: list[Array] = []
+        columns: list[Array | _Coded] = []
         for name in self.inputs:
+            if name in self.categories and not self.lags:
+                columns.append(_Coded(self.categories[name], self.level_codes(table, name)))
+                continue
             values = None if name in self.categories else self.numbers(table, name)[:, None]
             for own in self._categories_in(name):
                 indicators = self.categories[own].indicators(self.level_codes(table, own))
@@ -213,11 +217,23 @@ class Recipe:
         return ((name, lag) for name in self.inputs for lag in range(self.lags or 1))
 
 
-def _side_by_side(parts: list[Array], rows: int) -> Array:
-    edges = np.cumsum([0, *(part.shape[1] for part in parts)]).tolist()
-    matrix = np.empty((rows, edges[-1]))
+class _Coded(NamedTuple):
+    """Indicators that are yet to be written. Nearly all are 0, so they are not worth copying."""
+
+    category: Category
+    codes: Array
+
+
+def _side_by_side(parts: Sequence[Array | _Coded], rows: int) -> Array:
+    widths = [len(p.category.levels) - 1 if isinstance(p, _Coded) else p.shape[1] for p in parts]
+    edges = np.cumsum([0, *widths]).tolist()
+    matrix = np.zeros((rows, edges[-1]))
     # A block at a time, the strided writes stay in the cache.
     for start in range(0, rows, 4096):
+        block = slice(start, start + 4096)
         for left, right, part in zip(edges, edges[1:], parts, strict=False):
-            matrix[start : start + 4096, left:right] = part[start : start + 4096]
+            if isinstance(part, _Coded):
+                part.category.indicators(part.codes[block], matrix[block, left:right])
+            else:
+                matrix[block, left:right] = part[block]
     return matrix

@@ -10,4 +10,6 @@ In the order that a fit uses them:
 - `design`, `controls`: one fit's problem, as a solver gets it.
 - `fold_penalties`: how leaving out one row changes the scaling.
 - `double_double`: the arithmetic that refines the delivered model.
+
+`levels` and `level_ridge` replace the factor for a line whose features are mostly indicators.
 """

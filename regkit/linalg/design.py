@@ -12,6 +12,8 @@ from regkit.support.lazy import lazy
 
 # Among columns of length 1, rounding alone leaves singular values of up to about 1e-14.
 RANK_TOLERANCE = 1e-12
+# A smaller dependence of one column on another is rounding, which the penalty would magnify.
+NO_DEPENDENCE = 1e-11
 # A condition number that leaves ten of float64's sixteen digits.
 WELL_CONDITIONED = 1e6
 # With fewer columns, the SVD itself is as quick as the eigenvectors of aᵀa.

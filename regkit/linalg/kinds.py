@@ -25,6 +25,14 @@ class Indicators(NamedTuple):
     stop: int
     counts: tuple[int, ...] = ()  # training rows of every level, if they are known
 
+    def levels(self, x: Array) -> tuple[Array, Array]:
+        """Each row's level, and whether it has none, but fractions or gaps. It then gets 0."""
+        indicators = x[:, self.start : self.stop]
+        sums = indicators @ np.arange(1.0, 1 + self.stop - self.start)  # one pass, and no copy
+        levels = np.nan_to_num(sums).astype(np.intp)
+        levels *= indicators[np.arange(len(x)), levels - 1] == 1
+        return levels, levels != sums
+
 
 @dataclass(frozen=True)
 class Kinds:

@@ -28,9 +28,23 @@ class Observations:
         return list(np.flatnonzero(np.isnan(self.x.sum(axis=0))))
 
     @lazy
+    def numbers(self) -> Array:
+        """The features that are not indicators."""
+        return self.x.take(np.flatnonzero(self.kinds.numeric), axis=1)
+
+    @property
     def levels(self) -> list[Array]:
         """For each category, each row's level."""
-        return [_levels(self.x, category) for category in self.kinds.categories]
+        return [levels for levels, _ in self._levels]
+
+    @lazy
+    def has_unseen_level(self) -> Array:
+        """For each row. A gap counts too."""
+        return np.asarray(np.any([is_unseen for _, is_unseen in self._levels], axis=0))
+
+    @lazy
+    def _levels(self) -> list[tuple[Array, Array]]:
+        return [category.levels(self.x) for category in self.kinds.categories]
 
 
 class StandIn(NamedTuple):
@@ -95,9 +109,9 @@ class Rows:
             weights = None if weights is None else weights[index]
         if self.fill is not None:
             x = np.where(np.isnan(x), self.fill, x)
+        x = x.copy() if self.stand_ins else x
         for category, absent, shares in self.stand_ins:
-            x = x.copy()
-            x[absent[_levels(x, category)], category.start : category.stop] = shares[1:]
+            x[absent[category.levels(x)[0]], category.start : category.stop] = shares[1:]
         return Block(x, y, weights)
 
     def blocks(self, size: int) -> Iterator[Block]:
@@ -144,11 +158,6 @@ class Rows:
             if len(self) and not totals[levels[self.index]].all():
                 stand_ins.append(StandIn(category, totals == 0, totals / totals.sum()))
         return replace(self, fill=fitted.fill, stand_ins=tuple(stand_ins))
-
-
-def _levels(x: Array, category: Indicators) -> Array:
-    is_set = x[:, category.start : category.stop] == 1
-    return np.asarray((1 + is_set.argmax(axis=1)) * is_set.any(axis=1))
 
 
 def block_size(width: int) -> int:

@@ -10,14 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from regkit.config.trial import Trial
-from regkit.linalg.design import WELL_CONDITIONED, Design
+from regkit.linalg.design import NO_DEPENDENCE, WELL_CONDITIONED, Design
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import EPSILON, Array, or_one
 
 # With more terms than rows, the centred basis costs terms³ for each λ.
 MOST_TERMS_WHEN_WIDE = 2_000
-# A smaller dependence of one column on another is rounding, which the penalty would magnify.
-NO_DEPENDENCE = 1e-11
 # How far, relative to the target, the search for the smallest weights may move the fitted values.
 HARMLESS_CHANGE = 1e-6
 

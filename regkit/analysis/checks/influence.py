@@ -7,9 +7,8 @@ import numpy as np
 from regkit.analysis.checks.evidence import MOST_TARGETS, Evidence, Residuals
 from regkit.analysis.refits import is_smooth
 from regkit.errors import listing
-from regkit.models.polynomial.factors import design_of
-from regkit.models.polynomial.family import is_least_squares
-from regkit.models.polynomial.robust import FULL_LEVERAGE, leverages
+from regkit.models.polynomial.robust import FULL_LEVERAGE, influence_of, leverages
+from regkit.models.polynomial.statistics import is_least_squares
 from regkit.support.arrays import Array, evenly_spread
 
 FEWEST_VALUES = 10  # distinct ones, for a column to have a range of its own
@@ -112,8 +111,8 @@ def cooks_distances(evidence: Evidence, residuals: Residuals) -> tuple[Array, Ar
     r = e / (σ·√(1 − h)) is the standardised residual, h the leverage and k the number of terms.
     """
     problem, trial, rows = evidence.problem, evidence.trial, evidence.training
-    design = design_of(problem.fold(problem.full_fit, [trial]), trial)
-    leverage, k = leverages(design, residuals.index), design.whitener.shape[1]
+    influence = influence_of(problem.fold(problem.full_fit, [trial]), trial)
+    leverage, k = leverages(influence, residuals.index), influence.rank
     weights = rows.data.weights if rows.data.weights_are_counts else None
     mean_square = np.average(
         residuals.scaled**2, 0, None if weights is None else weights[residuals.index]

@@ -5,6 +5,7 @@ is then solved and scored from factors, without going back to the rows.
 
 - `family`: what a sweep calls. Start here.
 - `factors`: a fold's `Design`, from factors that the folds share.
+- `many_levels`: a line on hundreds of levels, from their counts instead.
 - `auto_lam`: the grid of `lam=auto`.
 - `leave_one_out`: all its folds from one fit.
 - `statistics`, `history`: what a fit says about itself.

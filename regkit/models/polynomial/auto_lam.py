@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from regkit.config.trial import Trial
 from regkit.errors import RegkitError
 from regkit.linalg.controls import partial_out
-from regkit.linalg.design import Design
-from regkit.models.folds import TrainingSet
+from regkit.models.folds import Fold, TrainingSet
 from regkit.models.polynomial.factors import design_of, scaling_rule, top_degree
+from regkit.models.polynomial.many_levels import ridge_of
 from regkit.solvers.penalty import l1_share
 
 GRID_SIZE = 30
@@ -30,10 +31,7 @@ def auto_lams(training: TrainingSet, penalty: str) -> list[float]:
     degree, fold = top_degree(waiting), training.fold()
     distinct = {(scaling_rule(t), l1_share(t)): t.replace(degree=degree) for t in waiting}
     try:
-        ends = [
-            _ends(partial_out(design_of(fold, trial)), l1_share(trial))
-            for trial in distinct.values()
-        ]
+        ends = [_ends(fold, trial) for trial in distinct.values()]
     except OverflowError as error:
         raise RegkitError(f"lam=auto at degree={degree}: {error}.") from None
     largest, smallest = zip(*ends, strict=True)
@@ -45,14 +43,23 @@ def log_grid(largest: float, smallest: float) -> list[float]:
     return [float(f"{value:.3g}") for value in np.geomspace(1.006 * largest, smallest, GRID_SIZE)]
 
 
-def _ends(design: Design, rho: float) -> tuple[float, float]:
-    """The largest and the smallest λ worth trying, where ρ is the L1 term's share."""
+def _ends(fold: Fold, trial: Trial) -> tuple[float, float]:
+    """The largest and the smallest λ worth trying."""
+    ridge, rho = ridge_of(fold, trial), l1_share(trial)
+    if ridge and ridge.gram.z[ridge.gram.varies][1:].any() and (ends := ridge.extreme_squares()):
+        return _ridge_ends(*ends)
+    design = partial_out(design_of(fold, trial))
     correlation = float(abs(design.a.T @ design.z).max(initial=0))
     if not correlation:  # every λ gives the same fit
         return 1.0, 1e-4
-    if rho:
+    if rho:  # the L1 term's share
         zeroing = 2 * correlation / rho  # from this λ up, every weight is 0
         is_wide = design.a.shape[1] > len(design.rows)
         return zeroing, zeroing * (L1_RANGE_WHEN_WIDE if is_wide else L1_RANGE)
     squares = design.svd[1] ** 2
-    return RIDGE_TOP * squares[0], max(RIDGE_BOTTOM * squares[-1], RIDGE_RANGE * squares[0])
+    return _ridge_ends(squares[0], squares[-1])
+
+
+def _ridge_ends(largest: float, smallest: float) -> tuple[float, float]:
+    """From the extremes of s²."""
+    return RIDGE_TOP * largest, max(RIDGE_BOTTOM * smallest, RIDGE_RANGE * largest)

@@ -14,11 +14,12 @@ from regkit.linalg.basis import Basis
 from regkit.linalg.controls import partial_out
 from regkit.linalg.design import Design
 from regkit.linalg.kinds import Kinds
+from regkit.linalg.levels import has_many_levels
 from regkit.linalg.polynomial import count_terms, terms_of
 from regkit.linalg.segments import MOST_SEGMENTS
 from regkit.models.base import Details, Fits, FittedModel, History, ModelFamily, Shape, Status
 from regkit.models.folds import Fold, TrainingSet
-from regkit.models.polynomial import history, leave_one_out, statistics
+from regkit.models.polynomial import history, leave_one_out, many_levels, statistics
 from regkit.models.polynomial.auto_lam import auto_lams
 from regkit.models.polynomial.factors import (
     design_of,
@@ -28,18 +29,14 @@ from regkit.models.polynomial.factors import (
     top_degree,
     training_degree,
 )
-from regkit.models.polynomial.fitted import Polynomial
+from regkit.models.polynomial.fitted import Forms, Polynomial, arrays_of
 from regkit.models.polynomial.refinement import forms_of, refine
+from regkit.models.polynomial.statistics import is_least_squares
 from regkit.solvers import Solution, Solver
-from regkit.support.arrays import Array, r_squared
+from regkit.support.arrays import Array
 from regkit.support.threads import single_threaded_blas
 
 WORKING_COPIES = 10  # of a factor: scaled, balanced and decomposed, on two workers
-
-
-def is_least_squares(trial: Trial) -> bool:
-    """Solved exactly, and without a penalty."""
-    return trial.family == "normal" and not trial.lam
 
 
 def _listed_terms(trial: Trial) -> slice:
@@ -126,22 +123,10 @@ class PolynomialFits(Fits):
         design, solution, errors = self.design, self.solution, self.training_errors()
         dof = self.degrees_of_freedom()
         penalised = design.penalised_part(solution.weights)
-        measured = {
-            "weight_norm": np.sqrt(np.einsum("jkt,jkt->k", penalised, penalised)),
-            "nonzero": np.count_nonzero(penalised, axis=(0, 2)),
-        }
-        has_likelihood = [is_least_squares(trial) for trial in self.trials]
-        if any(has_likelihood):
-            for name, values in statistics.likelihood(errors, design.rows, dof[:, None]).items():
-                combined = values.mean(axis=1) if name == "sigma" else values.sum(axis=1)
-                measured[name] = np.where(has_likelihood & np.isfinite(combined), combined, np.nan)
-        listed = _listed_terms(self.trials[0])
-        arrays = {
-            "coefficients": design.coefficients(solution.weights)[listed].transpose(1, 2, 0),
-            "weights": solution.weights[listed].transpose(1, 2, 0),
-            "polynomial": solution.polynomial.transpose(1, 2, 0),
-            "frame": np.array([design.basis.anchor, design.basis.unit, design.raw.anchor]),
-        }
+        measured = statistics.by_trial(penalised, errors, dof, design.rows, self.trials)
+        forms = Forms(solution.polynomial, design.coefficients(solution.weights), solution.weights)
+        first_listed = _listed_terms(self.trials[0]).start
+        arrays = arrays_of(design.basis, design.raw.anchor, forms, first_listed)
         histories = []
         if solution.traces or solution.losses:
             histories = [history.thin(self._history(i)) for i in range(len(self.trials))]
@@ -163,13 +148,19 @@ class PolynomialFamily(ModelFamily):
         self.takes_weights = solver.takes_weights
         self.thread_safe = getattr(solver.solve, "__module__", "").startswith("regkit.solvers")
 
-    def fit_together(self, fold: Fold, trials: Sequence[Trial]) -> PolynomialFits:
+    def fit_together(self, fold: Fold, trials: Sequence[Trial]) -> Fits:
+        if ridge := many_levels.ridge_of(fold, trials[0]):
+            return many_levels.LevelFits(fold, ridge, trials)
         return PolynomialFits(fold, self.solver, trials)
 
     def deliver(self, fold: Fold, trial: Trial, scored: FittedModel | None = None) -> Polynomial:
         """With its statistics and its whole history; from `normal`, exact to the last digit."""
         try:
-            fits = self.fit_together(fold, [trial])
+            if ridge := many_levels.ridge_of(fold, trial):
+                counted_fits = many_levels.LevelFits(fold, ridge, [trial])
+                if counted_fits.is_accurate[0]:
+                    return counted_fits.delivered()
+            fits = PolynomialFits(fold, self.solver, [trial])
         except OverflowError as error:
             raise RegkitError(f"degree={trial.degree}: {error}.") from None
         design, model, errors = fits.solved_design, fits.model(0), fits.training_errors()[0]
@@ -180,13 +171,9 @@ class PolynomialFamily(ModelFamily):
             model = replace(model, **forms._asdict())
             errors = errors if exact_errors is None else exact_errors
         (dof,) = fits.degrees_of_freedom()
-        known = {
-            "rmse": np.sqrt(errors / design.factor.total_weight),
-            "r2": r_squared(errors, statistics.total_squares(design)),
-        }
-        if is_least_squares(trial):
-            known |= statistics.likelihood(errors, design.rows, dof)
-            known["standard_errors"] = statistics.standard_errors(design, known["sigma"])
+        per_sigma = statistics.errors_per_sigma(design) if is_least_squares(trial) else None
+        totals = statistics.total_squares(design)
+        known = statistics.of_model(errors, totals, design.rows, dof, per_sigma)
         return replace(model, dof=dof, known_statistics=known)
 
     def restore(self, details: Details, index: int, trial: Trial, kinds: Kinds) -> Polynomial:
@@ -227,17 +214,28 @@ class PolynomialFamily(ModelFamily):
         return [trial.replace(lam=lam) for lam in lams]
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
+        if many_levels.is_counted(trials[0], shape.kinds, shape.rows):
+            return many_levels.cost(trials, shape)
         return self.solver.cost(shape.rows, self.count_terms(trials[0], shape.kinds), trials)
 
     def setup_cost(self, training: TrainingSet, shape: Shape) -> float:
+        if not self._needing_factors(training, training.trials):
+            return 0.0
         terms = count_terms(shape.kinds, training_degree(training))
         reduced = shape.rows if training.data.has_gaps else min(4 * terms, shape.rows)
         return 1e-10 * reduced * terms**2
 
     def prepare(self, training: TrainingSet, trials: Sequence[Trial]) -> None:
         if not training.data.has_gaps:
-            for centred in set(map(has_intercept, trials)):
+            for centred in set(map(has_intercept, self._needing_factors(training, trials))):
                 segments_of(training, centred)
+
+    def _needing_factors(self, training: TrainingSet, trials: Sequence[Trial]) -> Sequence[Trial]:
+        kinds, rows = training.data.kinds, len(training.rows())
+        if not has_many_levels(kinds, rows):
+            return trials
+        own = (trial for trial in trials if trial.family == self.name)
+        return [trial for trial in own if not many_levels.is_counted(trial, kinds, rows)]
 
     def leave_one_out_shortcuts(self, training: TrainingSet, trials: Sequence[Trial]) -> list[bool]:
         if self.name != "normal":

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,26 @@ from regkit.models.base import FittedModel, History
 from regkit.support.arrays import Array, as_plain_data
 
 _ARRAYS = ("polynomial", "coefficients", "weights", "centres")
+
+
+class Forms(NamedTuple):
+    """Functions written three ways, each (terms, targets) or (terms, trials, targets)."""
+
+    polynomial: Array  # in the centred basis
+    coefficients: Array
+    weights: Array
+
+
+def arrays_of(
+    basis: Basis, centres: Array, forms: Forms, first_listed: int = 0
+) -> dict[str, Array]:
+    """Several trials' `Details.arrays`. Tables list the terms from `first_listed` on."""
+    return {
+        "coefficients": forms.coefficients[first_listed:].transpose(1, 2, 0),
+        "weights": forms.weights[first_listed:].transpose(1, 2, 0),
+        "polynomial": forms.polynomial.transpose(1, 2, 0),
+        "frame": np.array([basis.anchor, basis.unit, centres]),
+    }
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,26 +7,17 @@ it is summed over the rows themselves, in double-double arithmetic.
 Arrays named `exact` are double-double polynomials, (2, terms, targets).
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from regkit.linalg.basis import Basis
 from regkit.linalg.design import Design
 from regkit.linalg.double_double import plus, residual_sums, shifted, widened
+from regkit.models.polynomial.fitted import Forms
 from regkit.solvers import Solution
 from regkit.support.arrays import EPSILON, Array, or_one
 
 MOST_STEPS = 4  # each is a pass over the rows
 ENOUGH_REDUCTION = 1e-8  # of the error, which starts with about half of float64's digits right
-
-
-class Forms(NamedTuple):
-    """One function for each target, written three ways, each (terms, targets)."""
-
-    polynomial: Array  # in the centred basis
-    coefficients: Array
-    weights: Array
 
 
 def forms_of(design: Design, solution: Solution, index: int = 0) -> Forms:

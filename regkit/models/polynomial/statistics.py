@@ -8,7 +8,40 @@ from regkit.config.trial import Trial
 from regkit.linalg.design import Design
 from regkit.linalg.rows import Rows
 from regkit.solvers.penalty import strengths
-from regkit.support.arrays import Array, column_norms, or_one
+from regkit.support.arrays import Array, column_norms, or_one, r_squared
+
+
+def is_least_squares(trial: Trial) -> bool:
+    """Solved exactly, and without a penalty."""
+    return trial.family == "normal" and not trial.lam
+
+
+def by_trial(
+    penalised: Array, errors: Array, dof: Array, rows: Rows, trials: Sequence[Trial]
+) -> dict[str, Array]:
+    """Columns of `trials.csv`, from the penalised weights (terms, trials, targets)."""
+    measured = {
+        "weight_norm": np.sqrt(np.einsum("jkt,jkt->k", penalised, penalised)),
+        "nonzero": np.count_nonzero(penalised, axis=(0, 2)),
+    }
+    has_likelihood = [is_least_squares(trial) for trial in trials]
+    if any(has_likelihood):
+        for name, values in likelihood(errors, rows, dof[:, None]).items():
+            combined = values.mean(axis=1) if name == "sigma" else values.sum(axis=1)
+            measured[name] = np.where(has_likelihood & np.isfinite(combined), combined, np.nan)
+    return measured
+
+
+def of_model(
+    errors: Array, totals: Array, rows: Rows, dof: float, per_sigma: Array | None
+) -> dict[str, Array]:
+    """A delivered model's statistics. Only least squares has `errors_per_sigma`."""
+    known = {"rmse": np.sqrt(errors / rows.weight), "r2": r_squared(errors, totals)}
+    if per_sigma is not None:
+        known |= likelihood(errors, rows, dof)
+        mean_weight = rows.weight / rows.sample_size  # which σ has been freed of
+        known["standard_errors"] = np.outer(per_sigma, known["sigma"] * mean_weight**0.5)
+    return known
 
 
 def degrees_of_freedom(design: Design, weights: Array, trials: Sequence[Trial]) -> Array:
@@ -63,11 +96,9 @@ def likelihood(errors: Array, rows: Rows, dof: Array | float) -> dict[str, Array
     }
 
 
-def standard_errors(design: Design, sigma: Array) -> Array:
-    """Of least squares' coefficients, (terms, targets); NaN where the rows do not settle them."""
+def errors_per_sigma(design: Design) -> Array:
+    """Least squares' standard errors at σ = 1, (terms,); NaN where the rows do not settle them."""
     if not design.has_unique_solution:
-        return np.full((design.n_terms, len(sigma)), np.nan)
-    mean_weight = design.rows.weight / design.rows.sample_size  # which σ has been freed of
+        return np.full(design.n_terms, np.nan)
     # The covariance is σ²·MMᵀ for the whitener M, here taken to plain powers.
-    per_sigma = column_norms(design.basis.plain(design.whitener).T)
-    return np.outer(per_sigma, sigma * mean_weight**0.5)
+    return column_norms(design.basis.plain(design.whitener).T)
