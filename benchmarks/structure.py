@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler
 
 import regkit
-from benchmarks.harness import Row, agree, curved, once, timed
+from benchmarks.harness import Row, agree, curved, fastest, once, timed
 
 UNTRACKED = {"split": "blocks", "test_size": 0, "checks": False}
 LEFT_OUT = 13_000, 8, 3  # rows, features, degree
@@ -69,17 +69,18 @@ def encoder(x, drop=None):
     return make_column_transformer((one_hot, text), remainder=StandardScaler(), sparse_threshold=1)
 
 
-def search(model, name, x, y):
-    return GridSearchCV(model, {name: TEXT_LAMS}, scoring="neg_mean_squared_error").fit(x, y)
+def search(model, name, x, y, n_jobs=-1):
+    grid = {name: TEXT_LAMS}
+    return GridSearchCV(model, grid, scoring="neg_mean_squared_error", n_jobs=n_jobs).fit(x, y)
 
 
 def pipeline(x, y):
     return search(make_pipeline(encoder(x), Ridge()), "ridge__alpha", x, y)
 
 
-def encoded_once(x, y):
+def encoded_once(x, y, n_jobs):
     """An easier job: the encoding sees every row."""
-    return search(Ridge(), "alpha", encoder(x).fit_transform(x), y)
+    return search(Ridge(), "alpha", encoder(x).fit_transform(x), y, n_jobs)
 
 
 def converged(x, y):
@@ -100,7 +101,7 @@ def rows() -> Iterator[Row]:
         job = f"Ridge, {TEXT_ROWS:,} rows, {columns} × {levels:,} levels"
         mine = timed(partial(regkit.sweep, x, y, lam=TEXT_LAMS, **UNTRACKED))
         agree(mine.answer.trials.val_mse, converged(x, y), 1e-9)
-        peer = timed(partial(encoded_once, x, y))
+        _, peer = fastest({str(n): partial(encoded_once, x, y, n) for n in (1, -1)})
         yield Row(job, mine.seconds, "Sparse `Ridge`, encoded once", peer.seconds, 1)
         yield Row(
             job, mine.seconds, "The sparse pipeline", once(partial(pipeline, x, y)).seconds, 1

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from regkit.data.recipe import Recipe
-from regkit.linalg.rows import Observations
+from regkit.linalg.rows import Observations, block_size
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
@@ -39,6 +39,10 @@ class Dataset:
         digest = hashlib.sha256(repr((self.recipe.features, self.recipe.targets)).encode())
         arrays = data.x, data.y, data.weights, self.groups, self.parts
         for array in (array for array in arrays if array is not None):
-            for start in range(0, len(array), 2**14):
-                digest.update(np.nan_to_num(array[start : start + 2**14], nan=1e300).tobytes())
+            size = block_size(max(array[:1].size, 1))
+            for start in range(0, len(array), size):
+                block = np.ascontiguousarray(array[start : start + size])
+                digest.update(
+                    block if np.isfinite(block).all() else np.nan_to_num(block, nan=1e300)
+                )
         return digest.hexdigest()

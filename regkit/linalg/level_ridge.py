@@ -160,19 +160,22 @@ class LevelRidge:
         self.penalty = spreads**2
         self.penalty[[0, *gram.basis.terms.controls]] = 0
 
-    def solve(self, z: Array, lams: Array, with_dof: bool = False) -> tuple[Array, Array]:
-        """v (terms, lams, columns), NaN where it would be inaccurate; and the dof, if wanted."""
-        v, dof = np.full((len(z), len(lams), z.shape[1]), np.nan), np.full(len(lams), np.nan)
+    def solve(self, z: Array, lams: Array) -> Array:
+        """v (terms, lams, columns), with NaN where it would be inaccurate."""
+        v = np.full((len(z), len(lams), z.shape[1]), np.nan)
         at_once = np.array([self._suits_tridiagonal(lam) for lam in lams])
         if at_once.any():
             v[:, at_once] = self.tridiagonal.solve(z, lams[at_once])
-            if with_dof:
-                dof[at_once] = [self.tridiagonal.dof(lam) for lam in lams[at_once]]
         for index in np.flatnonzero(~at_once):
             if elimination := self.elimination(lams[index]):
                 v[:, index] = elimination.solve(z)
-                dof[index] = elimination.dof() if with_dof else np.nan
-        return v, dof
+        return v
+
+    def dof(self, lam: float) -> float:
+        if self._suits_tridiagonal(lam):
+            return self.tridiagonal.dof(lam)
+        elimination = self.elimination(lam)
+        return elimination.dof() if elimination else np.nan
 
     def elimination(self, lam: float) -> Elimination | None:
         """None if it would be inaccurate."""

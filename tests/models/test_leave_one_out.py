@@ -97,3 +97,9 @@ def test_what_the_series_cannot_give_is_refitted(refitted):
     assert refitted(x, y, degree=4, lam=1e-12, center=False) == 1
     halves = x.assign(b=np.arange(ROWS) % 2)  # (b − ½)² is constant only on all the rows
     assert refitted(halves, y, degree=2, lam=1, center=True) == 1
+
+
+def test_far_rows_of_an_ill_conditioned_ridge_keep_their_digits(refitted):
+    random = np.random.default_rng(3)
+    x = 3 + random.uniform(size=(24, 2))
+    assert refitted(x, random.normal(size=24), degree=5, lam=1e-7, center=False) > 0

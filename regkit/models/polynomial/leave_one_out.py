@@ -20,10 +20,13 @@ from regkit.linalg.scaling import ScalingRule
 from regkit.models.folds import Fold
 from regkit.models.polynomial.factors import design_of, scaling_rule
 from regkit.solvers.normal import is_well_conditioned, ridge_path
-from regkit.support.arrays import Array, column_norms
+from regkit.support.arrays import EPSILON, Array, column_norms
 
 # Below this, 1 − h has lost too many digits to divide by.
 LEAST_RESIDUAL_SHARE = 1e-4
+# Ridge's h comes from raw powers, with an error of up to εκ², so 1 − h may need to be larger. A
+# refit would be no more accurate than a division by more than the second number.
+ACCURACY, SAFE_RESIDUAL_SHARE = 1e-10, 0.1
 # Of ‖Δ‖. Each term of the series is then at most half the last, and no term becomes constant.
 LARGEST_CHANGE = 0.5
 # What the series may leave out, as a share of the residual or, if that is small, of a typical one.
@@ -70,6 +73,9 @@ def _ridge(design: Design, rule: ScalingRule, lams: Array, rows: Array) -> Array
     solution = ridge_path(design, lams)
     data, penalties = design.rows.data, FoldPenalties(design, rule)
     _, s, vt = design.svd
+    squared_condition = (s.max(initial=0) ** 2 + lams) / (s.min(initial=np.inf) ** 2 + lams)
+    least_shares = EPSILON * squared_condition / ACCURACY
+    least_shares = least_shares.clip(LEAST_RESIDUAL_SHARE, SAFE_RESIDUAL_SHARE)
     typical = np.sqrt(design.factor.squared_errors(solution.polynomial) / penalties.total)
     residuals = np.empty((len(rows), len(lams), data.y.shape[1]))
     # Each block makes its own shrinkage matrices, so it should be much taller than they are.
@@ -86,7 +92,7 @@ def _ridge(design: Design, rule: ScalingRule, lams: Array, rows: Array) -> Array
             if changes.norm.any():
                 w = solution.weights[design.columns, i]
                 _add_series(e, h, phi, weights, w, lam, design, changes, typical[i])
-            residuals[start : start + size, i] = _left_out(e, weights * h)
+            residuals[start : start + size, i] = _left_out(e, weights * h, least_shares[i])
     # A level's only row gets the average of the other levels' effects, and not its own.
     for levels in data.levels:
         counts = np.bincount(levels[design.rows.index])
@@ -145,9 +151,9 @@ def _shrinkage(design: Design, lam: float) -> tuple[Callable[[Array], Array], fl
     return lambda rows: rows @ matrix, float(lam / (s.min(initial=np.inf) ** 2 + lam))
 
 
-def _left_out(residuals: Array, leverage: Array) -> Array:
+def _left_out(residuals: Array, leverage: Array, least: float = LEAST_RESIDUAL_SHARE) -> Array:
     share = 1 - leverage
-    return np.asarray(residuals / np.where(share > LEAST_RESIDUAL_SHARE, share, np.nan)[:, None])
+    return np.asarray(residuals / np.where(share > least, share, np.nan)[:, None])
 
 
 def _weights(data: Observations, index: Array) -> Array:

@@ -1,7 +1,8 @@
 """Least squares and ridge of degree 1 on hundreds of levels, without a factor of the rows.
 
 The model and its numbers are those of a `Design`, which still solves any λ at which the normal
-equations would lose too many digits. `linalg.levels` has the mathematics.
+equations would lose too many digits. `linalg.levels` and `linalg.level_ridge` have
+the mathematics.
 """
 
 from collections.abc import Iterator, Sequence
@@ -61,10 +62,10 @@ class LevelFits(Fits):
         self.fold, self.ridge, self.trials, self.gram = fold, ridge, trials, ridge.gram
         self.lams = np.array([trial.lam or 0.0 for trial in trials])
         _, self._origin, self.centres = self.gram.scaling(scaling_rule(trials[0]))
-        # Of a fold's fit, only the scores are wanted.
-        self.v, self._dof = ridge.solve(self.gram.z, self.lams, with_dof=not len(fold.held))
+        self.v = ridge.solve(self.gram.z, self.lams)
         self.v[0] += self.gram.target_means
         self.is_accurate: Array = np.asarray(np.isfinite(self.v).all(axis=(0, 2)))
+        self._dof_by_design = np.full(len(trials), np.nan)
         self._solve_by_design(np.flatnonzero(~self.is_accurate))
 
     @property
@@ -92,22 +93,20 @@ class LevelFits(Fits):
 
     def details(self) -> Details:
         errors, forms = self.training_errors(), self._forms(self.v)
-        dof = self._dof
-        if np.isnan(dof).any():
-            dof = np.where(np.isnan(dof), self.ridge.solve(self.gram.z, self.lams, True)[1], dof)
+        dof = np.where(self.is_accurate, list(map(self.ridge.dof, self.lams)), self._dof_by_design)
         penalised = np.delete(forms.weights, [0, *self.gram.basis.terms.controls], axis=0)
         measured = statistics.by_trial(penalised, errors, dof, self.fold.rows, self.trials)
         return Details(errors, dof, measured, arrays_of(self.gram.basis, self.centres, forms))
 
     def delivered(self) -> Polynomial:
         """The one trial's model, with its statistics, after a step of `refinement`'s method."""
-        gram, rows, (lam,), (dof,) = self.gram, self.fold.rows, self.lams, self.details().dof
-        basis, v = gram.basis, self.v[:, 0]
+        gram, rows, (lam,) = self.gram, self.fold.rows, self.lams
+        basis, v, dof = gram.basis, self.v[:, 0], self.ridge.dof(lam)
         exact = widened(gram.polynomial(v))
         correlation, errors = residual_sums(rows, basis, exact)
         gradient = correlation - np.outer(gram.offsets, correlation[0])
         gradient -= lam * self.ridge.penalty[:, None] * v
-        step = self.ridge.solve(gradient, self.lams)[0][:, 0]
+        step = self.ridge.solve(gradient, self.lams)[:, 0]
         exact = plus(exact, gram.polynomial(step))
         plain = (
             shifted(basis, exact, np.zeros_like(basis.anchor)) / np.append(1, basis.unit)[:, None]
@@ -133,7 +132,8 @@ class LevelFits(Fits):
                 units = basis.unit / design.basis.unit
                 self.v[1:, own] = found.polynomial[1:] * units[:, None, None]
                 self.v[0, own] = design.basis.evaluate(means[None], found.polynomial)[0]
-                self._dof[own] = statistics.degrees_of_freedom(design, found.weights, trials)
+                dof = statistics.degrees_of_freedom(design, found.weights, trials)
+                self._dof_by_design[own] = dof
 
     def _forms(self, v: Array) -> Forms:
         return Forms(self.gram.polynomial(v), self.gram.coefficients(v), self._weights(v))
