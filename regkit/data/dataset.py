@@ -42,7 +42,7 @@ class Dataset:
             size = block_size(max(array[:1].size, 1))
             for start in range(0, len(array), size):
                 block = np.ascontiguousarray(array[start : start + size])
-                digest.update(
-                    block if np.isfinite(block).all() else np.nan_to_num(block, nan=1e300)
-                )
+                if not np.isfinite(block).all():
+                    block = np.nan_to_num(block, nan=1e300)
+                digest.update(block.data)
         return digest.hexdigest()

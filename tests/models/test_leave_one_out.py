@@ -103,3 +103,10 @@ def test_far_rows_of_an_ill_conditioned_ridge_keep_their_digits(refitted):
     random = np.random.default_rng(3)
     x = 3 + random.uniform(size=(24, 2))
     assert refitted(x, random.normal(size=24), degree=5, lam=1e-7, center=False) > 0
+
+
+def test_a_trial_scores_the_same_alone():
+    x, y = problem(2000)
+    together = by_fold(x, y, "loo", degree=2)
+    for expected, lam in zip(together, LAMS, strict=True):
+        np.testing.assert_allclose(by_fold(x, y, "loo", degree=2, lam=lam)[0], expected, 1e-12)

@@ -9,7 +9,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import regkit
+from regkit.config.trial import Trial
 from regkit.linalg import factor, level_ridge, levels
+from regkit.linalg.kinds import Indicators, Kinds
+from regkit.linalg.rows import Observations, Rows
+from regkit.models.folds import TrainingSet
+from regkit.models.polynomial.family import PolynomialFamily
+from regkit.solvers import normal
 
 ROWS = 600
 SHAPES = {"one wide": [60], "two": [50, 8], "several": [12] * 5}
@@ -102,7 +108,9 @@ def test_gaps_and_a_feature_that_is_constant_in_a_fold(compare):
     x, y = problem(SHAPES["two"])
     x.loc[::7, "dose"], x.loc[::11, "c1"] = np.nan, None
     x["early"] = 0.1 + (np.arange(ROWS) < 50)
-    assert compare(x, y, missing="median") == 0
+    x["phase"] = np.where(np.arange(ROWS) < 50, "early", "late")
+    assert compare(x.drop(columns="phase"), y, missing="median") == 0
+    assert compare(x.drop(columns="early"), y, missing="median") == 0
 
 
 @pytest.mark.parametrize("lam", [0, 1e-7])
@@ -111,6 +119,28 @@ def test_exactly_dependent_terms_get_the_smallest_weights(compare, lam):
     code = x.c0.str[-2:].astype(int)
     x["region"], x["altitude"] = "region " + (code // 10).astype(str), 100.0 * (code % 7)
     assert compare(x, y, lam=lam) == 0
+
+
+def test_dependence_among_unscaled_features_of_tiny_units(compare):
+    x, y = problem(SHAPES["one wide"])
+    code = x.c0.str[-2:].astype(int)
+    x["region"] = "region " + (code // 10).astype(str)
+    assert compare(x.assign(dose=1e-9 * x.dose), y, lam=0, scaling="none") == 0
+    assert compare(x.assign(altitude=1e-7 * (code % 7)), y, lam=0, scaling="none") > 0
+
+
+def test_rows_with_the_fractions_of_an_unseen_level_are_not_counted_as_a_level():
+    x, y = problem(SHAPES["one wide"], rare=False)
+    dense = pd.get_dummies(x.c0, drop_first=True, dtype=float).to_numpy().copy()
+    dense[-1] = dense.mean(axis=0)
+    kinds = Kinds(dense.shape[1], (Indicators(0, dense.shape[1]),))
+    trial = Trial("normal", {"degree": 1, "scaling": "none", "center": "auto", "lam": 2.0})
+    training = TrainingSet.of(Rows.at(Observations(dense, y, None, kinds)), [trial], seed=0)
+    for stop in ROWS - 1, ROWS:
+        fold = training.fold(((0, stop),), ((ROWS - 1, ROWS),))
+        errors = PolynomialFamily(normal.SOLVER).fit_together(fold, [trial]).held_errors(fold)
+        expected = Ridge(2).fit(dense[:stop], y[:stop]).predict(dense[-1:]) - y[-1]
+        np.testing.assert_allclose(errors, expected**2, 1e-9)
 
 
 def test_nearly_dependent_terms_are_left_to_a_factor(compare):
@@ -127,7 +157,7 @@ def test_what_counts_cannot_settle_is_left_to_a_factor(compare):
     assert compare(x, y, lam=3, penalize_intercept=True) > 0
     assert compare(x.assign(flat=1 + 1e-14 * (np.arange(ROWS) % 2)), y, lam=3, center=False) > 0
     heavy = np.where(x.c1 == "level 03", 1e12, 1)
-    assert compare(x, y, lam=3, sample_weight=heavy) > 0
+    assert compare(x, y, lam=1e21, sample_weight=heavy) > 0
 
 
 def test_a_trial_scores_the_same_alone():
