@@ -1,11 +1,12 @@
 """Gradient descent: one algorithm, with batches of all, some or one of the rows.
 
 - `epochs`: the solver, which runs trials side by side and stops each in turn. Start here.
+- `course`: one trial on its way, its history, and whether it diverged.
 - `schedule`: a trial's rates, and the verdict on them.
 - `objective`: the loss and its gradient, from the factor.
-- `batches`: the rows of each epoch.
+- `batches`: the rows of each epoch, in the order that `shuffles` gives.
 - `early_stopping`: the rows that `stop=validation` sets aside, and its best epoch.
-- `steps`: the compiled updates.
+- `steps`: the compiled updates, on the SIMD type of `lanes`.
 """
 
 from collections.abc import Sequence

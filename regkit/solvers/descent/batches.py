@@ -8,6 +8,7 @@ import numpy as np
 from regkit.linalg.design import Design
 from regkit.linalg.rows import Block, block_size
 from regkit.solvers.descent.objective import Objective
+from regkit.solvers.descent.shuffles import Shuffles
 from regkit.support.arrays import Array
 
 KEPT_ELEMENTS = 2**23  # 64 MB; a larger Φ is expanded anew in every epoch
@@ -32,7 +33,7 @@ class Batches:
         self.per_epoch = ceil(self.n_rows / size)
         self.penalty_shares = np.array([size, self.n_rows % size or size]) / self.n_rows
         self._block_size = block_size(design.n_terms)
-        self._random: np.random.Generator | None = None
+        self._shuffles: Shuffles | None = None
         self._kept: tuple[Array, Array] | None = None  # Φ and y
         if self.full_batch:
             # The factor has the gradient of all the rows, at a cost that does not depend on them.
@@ -41,7 +42,7 @@ class Batches:
             return
         self.size, self.epoch_rows = size, self.n_rows
         if shuffle:
-            self._random = np.random.default_rng(design.seed)
+            self._shuffles = Shuffles(design.seed)
         if self.n_rows * design.n_terms <= KEPT_ELEMENTS:
             self._kept = self._all_weighted()
 
@@ -55,9 +56,9 @@ class Batches:
 
     def next_epochs(self, n_epochs: int) -> Iterator[tuple[Array, Array, Array, slice]]:
         """Φ, y, orders (epochs, rows) of their rows, and which of the `n_epochs` those are."""
-        orders = np.tile(np.arange(self.epoch_rows), (n_epochs, 1))
-        if self._random:
-            self._random.permuted(orders, axis=1, out=orders)
+        orders = np.tile(np.arange(self.epoch_rows, dtype=np.uint32), (n_epochs, 1))
+        if self._shuffles:
+            self._shuffles.shuffle(orders)
         if self._kept:
             yield *self._kept, orders, slice(0, n_epochs)
             return
@@ -65,7 +66,7 @@ class Batches:
         for epoch, order in enumerate(orders):
             for start in range(0, self.n_rows, at_once):
                 phi, y = self._weighted(self.design.rows.take(order[start : start + at_once]))
-                in_turn = np.arange(len(y))[None]
+                in_turn = np.arange(len(y), dtype=np.uint32)[None]
                 yield np.ascontiguousarray(phi), y, in_turn, slice(epoch, epoch + 1)
 
     def _all_weighted(self) -> tuple[Array, Array]:

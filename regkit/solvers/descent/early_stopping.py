@@ -60,17 +60,23 @@ class Best:
     """The epoch so far with the least error on the rows set aside. The start is epoch 0."""
 
     w: Array  # (terms, targets)
+    patience: int
     error: float = np.inf
     epoch: int = 0
+    is_final: bool = False  # whether `patience` epochs have passed without a better one
 
-    def waits(self, epochs: Array, errors: Array) -> Array:
-        """At each of these epochs, how many have passed since the best one up to it."""
+    def follow(self, first_epoch: int, errors: Array, weights: Array) -> int | None:
+        """Go through these epochs' errors and weights (terms, epochs, targets).
+
+        Gives the index of the epoch at which patience runs out, if it does.
+        """
+        epochs = first_epoch + np.arange(len(errors))
         least_before = np.fmin.accumulate(np.append(self.error, errors[:-1]))
         best_epochs = np.maximum.accumulate(np.where(errors < least_before, epochs, self.epoch))
-        return np.asarray(epochs - best_epochs)
-
-    def update(self, epochs: Array, errors: Array, weights: Array) -> None:
-        """`weights` are (terms, epochs, targets)."""
-        at = int(np.nan_to_num(errors, nan=np.inf).argmin())
-        if errors[at] < self.error:
-            self.w, self.error, self.epoch = weights[:, at].copy(), errors[at], int(epochs[at])
+        is_impatient = epochs - best_epochs >= self.patience
+        self.is_final = bool(is_impatient.any())
+        last = int(is_impatient.argmax()) if self.is_final else -1
+        self.epoch = int(best_epochs[last])
+        if (at := self.epoch - first_epoch) >= 0:
+            self.w, self.error = weights[:, at].copy(), errors[at]
+        return last if self.is_final else None

@@ -1,5 +1,6 @@
 """One trial's schedule of descent: what its `auto` settings become, and the verdict on its rate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, sqrt
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ import numpy as np
 from regkit.config.trial import Trial
 from regkit.solvers.penalty import strengths
 from regkit.support.arrays import Array
+from regkit.support.lazy import lazy
 
 CLOSE = 0.02  # a relative gradient at which the weights are right to a few per cent
 # `tol=auto`. The noise of random batches fades too slowly for the tighter one.
@@ -121,18 +123,19 @@ class Schedule:
         rate = lr, safe_lr, is_underdamped, step_per_rate
         return cls(trial, full_batch, *rate, shape, float(decay), epochs, tol)
 
-    def rates(self, epochs: Array) -> Array:
-        """The rate in each of these epochs, counted from 0."""
-        if self.shape == "exponential":
-            return np.asarray(self.lr * np.exp(-self.decay * epochs))
-        power = {"constant": 0.0, "inverse": 1.0, "inverse_sqrt": 0.5}[self.shape]
-        return np.asarray(self.lr / (1 + self.decay * epochs) ** power)
+    @lazy
+    def strengths(self) -> tuple[float, float]:
+        """τ and γ"""
+        return strengths(self.trial)
 
     def is_sure_to_settle(self, epoch: int) -> bool:
         """Whether a rise of the loss in this epoch is only momentum's overshoot."""
         if not (self.full_batch and self.trial.momentum):
             return False
-        return bool(self.rates(np.array(epoch - 1)) < 2 * (1 + self.trial.momentum) * self.safe_lr)
+        return bool(
+            rates([self], np.array([epoch - 1])).item()
+            < 2 * (1 + self.trial.momentum) * self.safe_lr
+        )
 
     def stalled(self, gradient: float) -> bool:
         """Weights also stop changing when the steps are too short to get anywhere."""
@@ -180,3 +183,17 @@ class Schedule:
         if times_safe < 0.09 and not jitters:
             return "too_small", min(self.safe_lr, self.lr * 10)
         return "good", self.lr
+
+
+def rates(schedules: Sequence[Schedule], epochs: Array) -> Array:
+    """(epochs, schedules): the rate in each of these epochs, counted from 0."""
+    lr, decay = np.array([(schedule.lr, schedule.decay) for schedule in schedules]).T
+    shapes, found = [schedule.shape for schedule in schedules], np.tile(lr, (len(epochs), 1))
+    for shape in set(shapes) - {"constant"}:
+        own = np.equal(shapes, shape)
+        elapsed = epochs[:, None] * decay[own]
+        if shape == "exponential":
+            found[:, own] *= np.exp(-elapsed)
+        else:
+            found[:, own] /= 1 + elapsed if shape == "inverse" else np.sqrt(1 + elapsed)
+    return found

@@ -1,11 +1,92 @@
 """The compiled updates. A lane is one trial's weights for one target; lanes fill SIMD registers."""
 
+from collections.abc import Sequence
+from math import ceil
+from typing import NamedTuple
+
 import numpy as np
 
+from regkit.solvers.descent.batches import Batches
+from regkit.solvers.descent.lanes import WIDTH, load, prefetch, store
+from regkit.solvers.descent.schedule import Schedule, rates
 from regkit.support.arrays import Array
-from regkit.support.compiled import REORDER, Kernel, callable_from_kernels
+from regkit.support.compiled import REORDER, Kernel
 
-GATHERED = 32  # rows fetched at once, so that their cache misses overlap
+PACK_PAYS_FROM = 8  # lanes; fewer run one after another, and fill the registers with terms instead
+ROWS_AHEAD = 12  # shuffled rows miss the cache, so each is asked for this long before its turn
+CACHED = 2**16  # numbers that stay in a core's cache unasked
+CACHE_LINE = 8  # numbers
+
+
+class _Pack(NamedTuple):
+    """Lanes that step as one. Each array has a last axis of WIDTH lanes; a lone lane's has none."""
+
+    w: Array  # (terms), updated in place
+    last_step: Array  # (terms), and so is this, under momentum
+    momentum: Array  # (1)
+    l1: Array  # (2): the share of τ of a usual batch, and of a short one
+    l2: Array  # and of γ
+    steps: Array  # (2 × epochs): what multiplies the gradient of each of those batches
+
+
+def take_steps(
+    schedules: Sequence[Schedule],
+    w: Array,
+    last_step: Array,
+    batches: Batches,
+    epochs: Array,
+    marks: Array,
+) -> tuple[Array, Array]:
+    """Run these epochs, counted from 0, from the weights w (terms, trials, targets).
+
+    Returns
+    -------
+    weights : (terms, marks, trials, targets)
+        After each marked number of updates. The first mark is the start.
+    last_step : (terms, trials, targets)
+        The change that momentum carries into the next update.
+    """
+    n_terms, n_trials, n_targets = w.shape
+    n_lanes = n_trials * n_targets
+    by_trial = np.array([(s.trial.momentum, *s.strengths, *s.step_per_rate) for s in schedules]).T
+    momentum, strengths, step_per_rate = by_trial[:1], by_trial[1:3], by_trial[3:]
+    l1, l2 = batches.penalty_shares[:, None] * strengths[:, None]
+    steps = (rates(schedules, epochs)[:, None] * step_per_rate).reshape(-1, n_trials)
+    by_lane = [own.reshape(n_terms, n_lanes) for own in (w, last_step)]
+    by_lane += [
+        own.repeat(n_targets, 1) if n_targets > 1 else own for own in (momentum, l1, l2, steps)
+    ]
+    width = WIDTH if n_lanes >= PACK_PAYS_FROM else 1
+    firsts = range(0, n_lanes, width)
+    packs = [_Pack(*(_lanes_of(own, first, width) for own in by_lane)) for first in firsts]
+
+    copies = np.empty((n_terms, len(marks), n_lanes))
+    copies[:, 0] = by_lane[0]
+    penalised, updates_run = batches.design.penalised.astype(float), marks[0]
+    for phi, y, orders, which in batches.next_epochs(len(epochs)):
+        for first, pack in zip(firsts, packs, strict=True):
+            *state, steps = pack
+            lanes = *state, steps[2 * which.start :], penalised, first
+            _TAKE_STEPS(phi, y, orders, batches.size, *lanes, marks - updates_run, copies)
+        updates_run += len(orders) * ceil(orders.shape[1] / batches.size)
+    last_step = np.column_stack([pack.last_step for pack in packs])[:, :n_lanes]
+    return copies.reshape(n_terms, len(marks), n_trials, n_targets), last_step.reshape(w.shape)
+
+
+def _lanes_of(array: Array, first: int, width: int) -> Array:
+    """A copy of these columns. Lanes that are left over hold zeros, which stay zeros."""
+    if width == 1:
+        return array[:, first].copy()
+    columns = array[:, first : first + WIDTH]
+    lanes = _aligned_zeros(len(array) * WIDTH).reshape(-1, WIDTH)
+    lanes[:, : columns.shape[1]] = columns
+    return lanes
+
+
+def _aligned_zeros(count: int) -> Array:
+    """A register that straddles two cache lines takes twice as long to load and to store."""
+    room = np.zeros(count + CACHE_LINE)
+    return room[-(room.ctypes.data // room.itemsize) % CACHE_LINE :][:count]
 
 
 def _take_steps(
@@ -13,131 +94,87 @@ def _take_steps(
     y: Array,  # (rows, targets)
     orders: Array,  # (epochs, rows)
     batch: int,
-    w: Array,  # (terms, lanes), updated in place
-    last_step: Array,  # (terms, lanes), and so is this, under momentum
-    momentum: Array,  # (lanes)
-    target: Array,  # (lanes)
-    steps: Array,  # (epochs, 2, lanes): for a usual batch and for a short one
-    l1: Array,  # (2, lanes): such a batch's share of τ
-    l2: Array,  # and of γ
+    w: Array,  # these six are a _Pack
+    last_step: Array,
+    momentum: Array,
+    l1: Array,
+    l2: Array,
+    steps: Array,
     penalised: Array,  # (terms)
+    first_lane: int,  # the pack's, among all the lanes
     marks: Array,  # after how many updates to copy w...
-    copies: Array,  # ...to (marks, terms, lanes)
+    copies: Array,  # ...to (terms, marks, all the lanes)
 ) -> None:
     """For each batch of rows B: w ← soft(w·(1 − step·l2) − step·Φ_Bᵀ(Φ_B·w − y_B), step·l1).
 
     soft(v, t) moves v toward 0 by at most t, which is the proximal step of the L1 term. Momentum
     adds β times the last change of w to v.
     """
-    terms, lanes = w.shape
-    length = orders.shape[1]
-    rows, targets = np.zeros((GATHERED, terms)), np.zeros((GATHERED, y.shape[1]))
-    residual, gradient = np.zeros(lanes), np.zeros((terms, lanes))
-    shrink, threshold = np.zeros((terms, lanes)), np.zeros((terms, lanes))
-    flat_w, flat_gradient = w.reshape(terms * lanes), gradient.reshape(terms * lanes)
-    flat_shrink, flat_threshold = shrink.reshape(terms * lanes), threshold.reshape(terms * lanes)
-    # A lone row with no L1 step after it can change w directly, with no sum of gradients.
-    has_momentum = momentum.any()
-    steps_at_once = batch == 1 and not has_momentum
-    for lane in range(lanes):
-        steps_at_once = steps_at_once and l1[0, lane] == 0
-    updates = mark = 0
+    terms, length, n_targets = len(w), orders.shape[1], y.shape[1]
+    by_lane = w.reshape(terms, -1)
+    n_lanes = min(by_lane.shape[1], copies.shape[2] - first_lane)
+    gradient, shrink, threshold = np.zeros_like(w), np.zeros_like(w), np.zeros_like(w)
+    targets, target_of = np.zeros_like(momentum), (first_lane + np.arange(n_lanes)) % n_targets
+    zero, has_momentum = load(targets, 0), momentum.any()
+    # A lone row with nothing to follow its step can change w directly, with no sum of gradients.
+    steps_at_once = batch == 1 and not has_momentum and not l1.any()
+    prefetch_until = length - ROWS_AHEAD if phi.size > CACHED else 0
+    updates, mark = 0, np.count_nonzero(marks <= 0)
     for epoch in range(len(orders)):
-        step, left_in_batch = steps[epoch, 0], 0
+        step, left_in_batch = zero, 0
         for i in range(length):
-            # 1. Fetch the next few rows.
-            if i % GATHERED == 0:
-                # A short loop over one value in each cache line keeps many misses in flight.
-                for ahead in range(min(GATHERED, length - i)):
-                    row = orders[epoch, i + ahead]
-                    rows[ahead, 0] = phi[row, 0] + phi[row, terms // 2] + phi[row, terms - 1]
-                    targets[ahead, 0] = y[row, 0]
-                for ahead in range(min(GATHERED, length - i)):
-                    row = orders[epoch, i + ahead]
-                    for j in range(terms):
-                        rows[ahead, j] = phi[row, j]
-                    for t in range(y.shape[1]):
-                        targets[ahead, t] = y[row, t]
+            # 1. Ask for a later row.
+            if i < prefetch_until:
+                later = orders[epoch, i + ROWS_AHEAD]
+                for j in range(0, terms + CACHE_LINE - 1, CACHE_LINE):
+                    prefetch(phi, later * terms + min(j, terms - 1))
+                prefetch(y, later * n_targets)
             # 2. Begin a batch. Only an epoch's first and its short last one change the step.
             if left_in_batch == 0:
                 left_in_batch = min(batch, length - i)
                 if i == 0 or left_in_batch < batch:
                     short = 1 if left_in_batch < batch else 0
-                    step = steps[epoch, short]
+                    step = load(steps, 2 * epoch + short)
                     for j in range(terms):
-                        for lane in range(lanes):
-                            shrink[j, lane] = 1 - step[lane] * l2[short, lane] * penalised[j]
-                            threshold[j, lane] = step[lane] * l1[short, lane] * penalised[j]
-            # 3. Add this row's gradient. A lone lane fills the registers with terms instead.
-            slot = i % GATHERED
-            if lanes == 1:
-                error = -targets[slot, target[0]]
+                        store(shrink, j, 1.0 - step * load(l2, short) * penalised[j])
+                        store(threshold, j, step * load(l1, short) * penalised[j])
+            # 3. Add this row's gradient.
+            row = np.uint64(orders[epoch, i])  # unsigned, so Numba tests for no negative index
+            error = zero - y[row, 0]
+            if n_targets > 1:
+                for lane in range(n_lanes):
+                    targets.flat[lane] = y[row, target_of[lane]]
+                error = zero - load(targets, 0)
+            for j in range(terms):
+                error = error + phi[row, j] * load(w, j)
+            error = error * step
+            if steps_at_once:
                 for j in range(terms):
-                    error += rows[slot, j] * flat_w[j]
-                error *= step[0]
-                if steps_at_once:
-                    for j in range(terms):
-                        flat_w[j] = flat_w[j] * flat_shrink[j] - rows[slot, j] * error
-                else:
-                    for j in range(terms):
-                        flat_gradient[j] += rows[slot, j] * error
+                    store(w, j, load(w, j) * load(shrink, j) - phi[row, j] * error)
             else:
-                for lane in range(lanes):
-                    residual[lane] = -targets[slot, target[lane]]
-                _across_lanes(rows, slot, w, residual, step, gradient, shrink, steps_at_once)
+                for j in range(terms):
+                    store(gradient, j, load(gradient, j) + phi[row, j] * error)
             left_in_batch -= 1
             if left_in_batch:
                 continue
             # 4. End the batch with its update.
-            if has_momentum:
+            if not steps_at_once:
                 for j in range(terms):
-                    for lane in range(lanes):
-                        moved = w[j, lane] * shrink[j, lane] - gradient[j, lane]
-                        moved += momentum[lane] * last_step[j, lane]
-                        moved -= min(max(moved, -threshold[j, lane]), threshold[j, lane])
-                        last_step[j, lane], w[j, lane] = moved - w[j, lane], moved
-                        gradient[j, lane] = 0
-            elif not steps_at_once:
-                for q in range(terms * lanes):
-                    moved = flat_w[q] * flat_shrink[q] - flat_gradient[q]
-                    limit = flat_threshold[q]
-                    flat_w[q] = moved - min(max(moved, -limit), limit)
-                    flat_gradient[q] = 0
+                    before, limit = load(w, j), load(threshold, j)
+                    moved = before * load(shrink, j) - load(gradient, j)
+                    if has_momentum:
+                        moved = moved + load(momentum, 0) * load(last_step, j)
+                    moved = moved - min(max(moved, zero - limit), limit)
+                    store(last_step, j, moved - before)
+                    store(w, j, moved)
+                    store(gradient, j, zero)
             updates += 1
             if mark < len(marks) and updates == marks[mark]:
                 for j in range(terms):
-                    for lane in range(lanes):
-                        copies[mark, j, lane] = w[j, lane]
+                    out = copies[j, mark, first_lane:]
+                    for lane in range(n_lanes):
+                        out[lane] = by_lane[j, lane]
                 mark += 1
 
 
-@callable_from_kernels(REORDER)
-def _across_lanes(
-    rows: Array,
-    slot: int,
-    w: Array,
-    residual: Array,
-    step: Array,
-    gradient: Array,
-    shrink: Array,
-    steps_at_once: bool,
-) -> None:
-    """Add one row's step to `gradient`, or, if it is the batch and no L1 follows, take it."""
-    terms, lanes = w.shape
-    for j in range(terms):
-        value = rows[slot, j]
-        for lane in range(lanes):
-            residual[lane] += value * w[j, lane]
-    for lane in range(lanes):
-        residual[lane] *= step[lane]
-    for j in range(terms):
-        value = rows[slot, j]
-        if steps_at_once:
-            for lane in range(lanes):
-                w[j, lane] = w[j, lane] * shrink[j, lane] - value * residual[lane]
-        else:
-            for lane in range(lanes):
-                gradient[j, lane] += value * residual[lane]
-
-
-TAKE_STEPS = Kernel(_take_steps, REORDER)
+_TAKE_STEPS = Kernel(_take_steps, REORDER)
