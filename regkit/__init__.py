@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from regkit.support.version import __version__ as __version__
 
 if TYPE_CHECKING:
+    from regkit import textbook
     from regkit.api import compare, load, polynomial_features, sweep
     from regkit.cli.main import run
     from regkit.config.values import Interval
@@ -23,6 +24,7 @@ __all__ = [
     "polynomial_features",
     "run",
     "sweep",
+    "textbook",
 ]
 
 # Names load on first use, so that the command line never pays for scikit-learn.
@@ -38,6 +40,8 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'regkit' has no attribute {name!r}")
+    if name == "textbook":
+        return import_module("regkit.textbook")
     value = globals()[name] = getattr(import_module(f"regkit.{_HOMES.get(name, 'api')}"), name)
     return value
 

@@ -69,6 +69,8 @@ def at_epochs(errors: Array, epochs: Array) -> Array:
 
 def _epoch_ends(trace: Trace) -> Array:
     """The indices in the trace at which a kept epoch, or the last one, ends."""
+    if trace.updates_per_epoch == 1 and not trace.early_stop:
+        return np.arange(len(trace.updates))
     epochs, within = np.divmod(trace.updates, trace.updates_per_epoch)
     kept = kept_counts()[np.searchsorted(kept_counts(), epochs)] == epochs
     kept[-1] = True

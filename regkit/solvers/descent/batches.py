@@ -11,7 +11,7 @@ from regkit.solvers.descent.objective import Objective
 from regkit.solvers.descent.shuffles import Shuffles
 from regkit.support.arrays import Array
 
-KEPT_ELEMENTS = 2**23  # 64 MB; a larger Φ is expanded anew in every epoch
+KEPT_ELEMENTS = 2**25  # 256 MB; a larger Φ is expanded anew in every epoch
 
 
 class Batches:

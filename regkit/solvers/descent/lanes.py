@@ -38,19 +38,20 @@ class _Model(models.PrimitiveModel):
 @intrinsic
 def load(_: Any, array: Any, row: Any) -> Any:
     """array[row]: a number, or Lanes if the array has two dimensions."""
+    value = Lanes() if array.ndim == 2 else types.float64
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.load(_row_address(context, builder, array, *values), align=8)
+        return builder.load(_row_address(context, builder, array, value, *values), align=8)
 
-    return (Lanes() if array.ndim == 2 else types.float64)(array, types.intp), build
+    return value(array, types.intp), build
 
 
 @intrinsic
 def store(_: Any, array: Any, row: Any, value: Any) -> Any:
-    """array[row] = value"""
+    """array[row] = value, for an array that is taken as rows of such values."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
-        builder.store(values[2], _row_address(context, builder, array, *values[:2]), align=8)
+        builder.store(values[2], _row_address(context, builder, array, value, *values[:2]), align=8)
 
     return types.void(array, types.intp, value), build
 
@@ -69,9 +70,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), build
 
 
-def _row_address(context: Any, builder: Any, kind: Any, array: Any, row: Any) -> Any:
+def _row_address(context: Any, builder: Any, kind: Any, value: Any, array: Any, row: Any) -> Any:
     data = context.make_array(kind)(context, builder, array).data
-    rows = builder.bitcast(data, _VECTOR.as_pointer()) if kind.ndim == 2 else data
+    rows = builder.bitcast(data, context.get_value_type(value).as_pointer())
     return builder.gep(rows, [row])
 
 

@@ -10,7 +10,7 @@ from regkit.solvers.descent.batches import Batches
 from regkit.solvers.descent.lanes import WIDTH, load, prefetch, store
 from regkit.solvers.descent.schedule import Schedule, rates
 from regkit.support.arrays import Array
-from regkit.support.compiled import REORDER, Kernel
+from regkit.support.compiled import REORDER, Kernel, callable_from_kernels
 
 PACK_PAYS_FROM = 8  # lanes; fewer run one after another, and fill the registers with terms instead
 ROWS_AHEAD = 12  # shuffled rows miss the cache, so each is asked for this long before its turn
@@ -26,7 +26,7 @@ class _Pack(NamedTuple):
     momentum: Array  # (1)
     l1: Array  # (2): the share of τ of a usual batch, and of a short one
     l2: Array  # and of γ
-    steps: Array  # (2 × epochs): what multiplies the gradient of each of those batches
+    steps: Array  # (2 × epochs): the step on each of those; the last epoch's holds from then on
 
 
 def take_steps(
@@ -51,7 +51,10 @@ def take_steps(
     by_trial = np.array([(s.trial.momentum, *s.strengths, *s.step_per_rate) for s in schedules]).T
     momentum, strengths, step_per_rate = by_trial[:1], by_trial[1:3], by_trial[3:]
     l1, l2 = batches.penalty_shares[:, None] * strengths[:, None]
-    steps = (rates(schedules, epochs)[:, None] * step_per_rate).reshape(-1, n_trials)
+    is_steady = all(schedule.shape == "constant" for schedule in schedules)
+    steps = (
+        rates(schedules, epochs[:1] if is_steady else epochs)[:, None] * step_per_rate
+    ).reshape(-1, n_trials)
     by_lane = [own.reshape(n_terms, n_lanes) for own in (w, last_step)]
     by_lane += [
         own.repeat(n_targets, 1) if n_targets > 1 else own for own in (momentum, l1, l2, steps)
@@ -66,7 +69,7 @@ def take_steps(
     for phi, y, orders, which in batches.next_epochs(len(epochs)):
         for first, pack in zip(firsts, packs, strict=True):
             *state, steps = pack
-            lanes = *state, steps[2 * which.start :], penalised, first
+            lanes = *state, steps if is_steady else steps[2 * which.start :], penalised, first
             _TAKE_STEPS(phi, y, orders, batches.size, *lanes, marks - updates_run, copies)
         updates_run += len(orders) * ceil(orders.shape[1] / batches.size)
     last_step = np.column_stack([pack.last_step for pack in packs])[:, :n_lanes]
@@ -77,16 +80,17 @@ def _lanes_of(array: Array, first: int, width: int) -> Array:
     """A copy of these columns. Lanes that are left over hold zeros, which stay zeros."""
     if width == 1:
         return array[:, first].copy()
-    columns = array[:, first : first + WIDTH]
-    lanes = _aligned_zeros(len(array) * WIDTH).reshape(-1, WIDTH)
+    columns, lanes = array[:, first : first + WIDTH], np.zeros((len(array), WIDTH))
     lanes[:, : columns.shape[1]] = columns
     return lanes
 
 
-def _aligned_zeros(count: int) -> Array:
+@callable_from_kernels()
+def _aligned_zeros(like: Array) -> Array:
     """A register that straddles two cache lines takes twice as long to load and to store."""
-    room = np.zeros(count + CACHE_LINE)
-    return room[-(room.ctypes.data // room.itemsize) % CACHE_LINE :][:count]
+    room = np.zeros(like.size + CACHE_LINE)
+    start = CACHE_LINE - np.int64(room.ctypes.data) // room.itemsize % CACHE_LINE
+    return room[start : start + like.size].reshape(like.shape)
 
 
 def _take_steps(
@@ -94,7 +98,7 @@ def _take_steps(
     y: Array,  # (rows, targets)
     orders: Array,  # (epochs, rows)
     batch: int,
-    w: Array,  # these six are a _Pack
+    weights: Array,  # these six are a _Pack
     last_step: Array,
     momentum: Array,
     l1: Array,
@@ -110,10 +114,13 @@ def _take_steps(
     soft(v, t) moves v toward 0 by at most t, which is the proximal step of the L1 term. Momentum
     adds β times the last change of w to v.
     """
-    terms, length, n_targets = len(w), orders.shape[1], y.shape[1]
-    by_lane = w.reshape(terms, -1)
+    terms, length, n_targets = len(weights), orders.shape[1], y.shape[1]
+    w = _aligned_zeros(weights)
+    for j in range(terms):
+        store(w, j, load(weights, j))
+    by_lane, flat_copies = w.reshape(terms, -1), copies.reshape(-1)
     n_lanes = min(by_lane.shape[1], copies.shape[2] - first_lane)
-    gradient, shrink, threshold = np.zeros_like(w), np.zeros_like(w), np.zeros_like(w)
+    gradient, shrink, threshold = _aligned_zeros(w), _aligned_zeros(w), _aligned_zeros(w)
     targets, target_of = np.zeros_like(momentum), (first_lane + np.arange(n_lanes)) % n_targets
     zero, has_momentum = load(targets, 0), momentum.any()
     # A lone row with nothing to follow its step can change w directly, with no sum of gradients.
@@ -134,7 +141,7 @@ def _take_steps(
                 left_in_batch = min(batch, length - i)
                 if i == 0 or left_in_batch < batch:
                     short = 1 if left_in_batch < batch else 0
-                    step = load(steps, 2 * epoch + short)
+                    step = load(steps, min(2 * epoch, len(steps) - 2) + short)
                     for j in range(terms):
                         store(shrink, j, 1.0 - step * load(l2, short) * penalised[j])
                         store(threshold, j, step * load(l1, short) * penalised[j])
@@ -165,16 +172,22 @@ def _take_steps(
                     if has_momentum:
                         moved = moved + load(momentum, 0) * load(last_step, j)
                     moved = moved - min(max(moved, zero - limit), limit)
-                    store(last_step, j, moved - before)
+                    if has_momentum:
+                        store(last_step, j, moved - before)
                     store(w, j, moved)
                     store(gradient, j, zero)
             updates += 1
             if mark < len(marks) and updates == marks[mark]:
                 for j in range(terms):
-                    out = copies[j, mark, first_lane:]
-                    for lane in range(n_lanes):
-                        out[lane] = by_lane[j, lane]
+                    at = (j * len(marks) + mark) * copies.shape[2] + first_lane
+                    if n_lanes == by_lane.shape[1]:
+                        store(flat_copies[at:], 0, load(w, j))
+                    else:
+                        for lane in range(n_lanes):
+                            flat_copies[at + lane] = by_lane[j, lane]
                 mark += 1
+    for j in range(terms):
+        store(weights, j, load(w, j))
 
 
 _TAKE_STEPS = Kernel(_take_steps, REORDER)
