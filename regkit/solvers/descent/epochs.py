@@ -74,6 +74,18 @@ def _curvature(design: Design, objective: Objective, batches: Batches) -> Curvat
     return Curvature(*(c / weight for c in (least, greatest, sharpest_row, least_of_controls)))
 
 
+def refuse_wrong_length(trial: Trial, n_terms: int) -> None:
+    """Of a list of starting weights. `n_terms` counts the intercept, whether it is fitted or not."""
+    needed = n_terms if trial.fit_intercept else n_terms - 1
+    if len(trial.init) != needed:
+        article, order = ("an", ", the intercept first") if trial.fit_intercept else ("no", "")
+        raise RegkitError(
+            f"init={format_exactly(trial.init)} has {counted(len(trial.init), 'weight')}, but the"
+            f" model has {article} intercept and {counted(n_terms - 1, 'term')} at"
+            f" degree={trial.degree}. Give {needed}{order}."
+        )
+
+
 def _initial_weights(design: Design, trial: Trial) -> Array:
     shape = design.n_terms, design.z.shape[1]
     if trial.init == "zeros":
@@ -81,15 +93,9 @@ def _initial_weights(design: Design, trial: Trial) -> Array:
     if trial.init == "random":
         w = np.random.default_rng([design.seed, 2]).normal(size=shape)
     else:
-        w, first = np.zeros(shape), int(design.scaling.intercept == "none")
-        if len(trial.init) != len(w[first:]):
-            terms = f"{counted(design.n_terms - 1, 'term')} at degree={design.degree}"
-            raise RegkitError(
-                f"init={format_exactly(trial.init)} has {counted(len(trial.init), 'weight')}, but"
-                f" the model has {'no' if first else 'an'} intercept and {terms}. Give"
-                f" {len(w[first:])}{'' if first else ', the intercept first'}."
-            )
-        w[first:] = np.array(trial.init)[:, None]  # the same for every target
+        refuse_wrong_length(trial, design.n_terms)
+        w = np.zeros(shape)
+        w[-len(trial.init) :] = np.array(trial.init)[:, None]  # the same for every target
     return np.where(design.multiplier[:, None] != 0, w, 0.0)  # a constant term stays at 0
 
 
