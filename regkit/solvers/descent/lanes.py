@@ -3,6 +3,7 @@
 Numba's own loops over so few numbers spend most of their time starting and ending. With this type,
 one kernel serves a lone trial, whose weights are (terms,), and a pack, whose are (terms, WIDTH).
 These functions work only inside a kernel. They take C-contiguous arrays, and check no index.
+Numba's cache notices a change only to a kernel's own file, so after one here, touch steps.py.
 """
 
 # Numba's extension API has no types.
