@@ -75,7 +75,7 @@ def _curvature(design: Design, objective: Objective, batches: Batches) -> Curvat
 
 
 def refuse_wrong_length(trial: Trial, n_terms: int) -> None:
-    """Of a list of starting weights. `n_terms` counts the intercept, whether it is fitted or not."""
+    """Of a list of starting weights. `n_terms` counts the intercept, fitted or not."""
     needed = n_terms if trial.fit_intercept else n_terms - 1
     if len(trial.init) != needed:
         article, order = ("an", ", the intercept first") if trial.fit_intercept else ("no", "")
