@@ -37,13 +37,8 @@ class Errors:
         """`sums` are weighted sums of squared errors, (models, folds, targets)."""
         problem, held = result.problem, result.scores.held_weights
         relative = result.scores.relative_by_fold(sums)
-        rows = np.unique(np.concatenate([problem.split.rows(f.held) for f in problem.split.folds]))
-        data, n_rows = problem.dataset.observations, float(len(rows))
-        if data.weights is not None:
-            weights = data.weights[rows]
-            n_rows = weights.sum() ** 2 / (weights @ weights)
         fitted, held_out = problem.split.sizes
-        return cls(relative, held / held.sum(), n_rows, held_out / fitted)
+        return cls(relative, held / held.sum(), problem.effective_held_rows, held_out / fitted)
 
     @property
     def pooled(self) -> Array:

@@ -25,6 +25,7 @@ from regkit.models.trials import refuse_too_many_trials
 from regkit.search import memory
 from regkit.search.grid import Case
 from regkit.support.arrays import Array
+from regkit.support.lazy import lazy
 from regkit.support.progress import activity
 
 
@@ -48,6 +49,18 @@ class Problem:
     def full_fit(self) -> int:
         """Fits are numbered by fold. This number, the last, is the fit on all the training rows."""
         return self.n_folds
+
+    @lazy
+    def effective_held_rows(self) -> float:
+        """How many rows any fold holds out; fewer if their weights differ, by Kish's formula."""
+        data = self.dataset.observations
+        is_held = np.zeros(len(data.y), dtype=bool)
+        for fold in self.split.folds:
+            is_held[self.split.rows(fold.held)] = True
+        if data.weights is None:
+            return float(np.count_nonzero(is_held))
+        weights = data.weights[is_held]
+        return float(weights.sum() ** 2 / (weights @ weights))
 
     def family(self, trial: Trial) -> ModelFamily:
         return self.case.candidates.family(trial)
