@@ -76,6 +76,10 @@ class Rows:
         return cls(data, index, ((0, len(data.x if index is None else index)),))
 
     def __len__(self) -> int:
+        return self._count
+
+    @lazy
+    def _count(self) -> int:
         return sum(stop - start for start, stop in self.spans)
 
     @lazy

@@ -19,7 +19,9 @@ THREADS_PAY_FROM = 0.03  # estimated seconds in all...
 LOCK_FREE_FROM = 8e-4  # ...and in one call, below which the interpreter's lock is the limit
 PROCESSES_PAY_FROM = 4.0
 MOST_BYTES_FOR_PROCESSES = 200e6  # larger features are shared by threads where they can be
-_ONE_BY_ONE = {"return_as": "generator_unordered", "batch_size": 1}
+# Sending a problem to a process takes as long as a few small fits, so short jobs travel together.
+SHIPMENT_SECONDS = 0.1
+FEWEST_SHIPMENTS_PER_WORKER = 8  # so that the workers finish at about the same time
 
 
 class Job(Protocol):
@@ -77,8 +79,15 @@ def choose(problems: Sequence[Problem], jobs: Sequence[Job], run: Run) -> str | 
     return "threads" if thread_safe and seconds > calls * LOCK_FREE_FROM else None
 
 
+def jobs_per_shipment(jobs: Sequence[Job], run: Run) -> int:
+    """How many a process gets at once. Those of one problem then share a copy of it."""
+    most = len(jobs) // (FEWEST_SHIPMENTS_PER_WORKER * worker_count(run.n_jobs))
+    longest = max(job.seconds for job in jobs)
+    return max(most if most * longest <= SHIPMENT_SECONDS else int(SHIPMENT_SECONDS / longest), 1)
+
+
 def in_parallel(
-    problems: Sequence[Problem], jobs: Sequence[Job], backend: str, run: Run
+    problems: Sequence[Problem], jobs: Sequence[Job], backend: str, run: Run, per_shipment: int
 ) -> Iterator[tuple[int, Any]]:
     """Each job's index and outcome, as they finish."""
     if backend == "threads":
@@ -87,7 +96,7 @@ def in_parallel(
         from regkit.search.cluster import run_on_cluster
 
         return run_on_cluster(problems, jobs, str(run.cluster))
-    return _run_on_joblib(problems, jobs, requested_jobs(run.n_jobs))
+    return _run_on_joblib(problems, jobs, requested_jobs(run.n_jobs), per_shipment)
 
 
 def run_job(problem: Problem, job: Job) -> Any:
@@ -111,7 +120,7 @@ def _configured_backend() -> str:
 
 
 def _run_on_joblib(
-    problems: Sequence[Problem], jobs: Sequence[Job], n_jobs: int
+    problems: Sequence[Problem], jobs: Sequence[Job], n_jobs: int, per_shipment: int
 ) -> Iterator[tuple[int, Any]]:
     from concurrent.futures.process import BrokenProcessPool
 
@@ -120,7 +129,7 @@ def _run_on_joblib(
 
     options: dict[str, Any] = {"mmap_mode": "c"}
     if get_active_backend()[0].supports_return_generator:
-        options |= _ONE_BY_ONE
+        options |= {"return_as": "generator_unordered", "batch_size": per_shipment}
     if _configured_backend() == "loky":
         options |= {"initializer": _follow_parent, "initargs": (os.getpid(),)}
     calls = (delayed(_numbered)(i, problems[job.problem], job) for i, job in enumerate(jobs))

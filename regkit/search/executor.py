@@ -84,17 +84,19 @@ def _execute_despite_deaths(
     """A death takes innocent jobs with it. Only a trial that kills a worker by itself fails."""
     deadly: set[Hashable] = set()
 
-    def attempt(jobs: list[J]) -> list[J]:
+    def attempt(jobs: list[J], per_shipment: int = 1) -> list[J]:
         """Gives those that a death left undone."""
         undone = dict(enumerate(jobs))
         try:
-            for index, outcome in backends.in_parallel(problems, jobs, backend, run):
+            for index, outcome in backends.in_parallel(problems, jobs, backend, run, per_shipment):
                 finish(undone.pop(index), outcome)
         except backends.WorkerDied:
             pass
         return list(undone.values())
 
-    while waiting := attempt(waiting):
+    per_shipment = backends.jobs_per_shipment(waiting, run)
+    while waiting := attempt(waiting, per_shipment):
+        per_shipment = 1  # from now on, so that a death has few suspects
         running = worker_count(run.n_jobs)  # the earliest undone jobs were on the workers
         suspects, waiting = waiting[:running], waiting[running:]
         for suspect in (job for job in suspects if attempt([job])):

@@ -61,7 +61,7 @@ class Sample:
         span = self.basis.spans[feature]
         indices = np.arange(span.start, span.stop)
         is_numeric = isinstance(self.basis.features[feature], Numeric)
-        return np.delete(indices, 1) if is_numeric else indices
+        return indices[indices != span.start + 1] if is_numeric else indices
 
     def unpenalized_terms(self) -> Array:
         """The intercept, and then the controls."""
@@ -115,8 +115,8 @@ def draw_sample(
 
 def _survey(rows: Rows) -> tuple[Block, Array, Array, float]:
     """The sampled rows, the extremes of [x | y] over all rows, and their mean weight."""
-    first = next(rows.blocks(1))
-    width = first.x.shape[1] + first.y.shape[1]
+    n_features = rows.data.x.shape[1]
+    width = n_features + rows.data.y.shape[1]
     count = min(len(rows), SAMPLE_ROWS, max(SAMPLE_ELEMENTS // width, MIN_SAMPLE_ROWS))
     # One row from each of `count` equal stretches. Its place there moves by the golden ratio,
     # since a fixed step through hourly rows, say, could meet only a few of the hours.
@@ -136,7 +136,8 @@ def _survey(rows: Rows) -> tuple[Block, Array, Array, float]:
         if block.weights is not None:
             weights.append(block.weights[keep])
         total_weight += len(table) if block.weights is None else float(block.weights.sum())
-    x, y = np.hsplit(np.vstack(tables), [first.x.shape[1]])
+    table = np.concatenate(tables)
+    x, y = table[:, :n_features], table[:, n_features:]
     sampled = Block(x, y, np.concatenate(weights) if weights else None)
     return sampled, lows, highs, total_weight / len(rows)
 
@@ -166,7 +167,7 @@ def _features(
     if knots is None:
         # A lone curve can afford to follow fast cycles, since no other competes for the rows.
         plenty = 2 * np.sqrt(len(x)) if n_curves > 1 else len(x) / 2
-        plenty = int(np.clip(plenty, FEWEST_AUTO_KNOTS, MOST_AUTO_KNOTS))
+        plenty = int(min(max(plenty, FEWEST_AUTO_KNOTS), MOST_AUTO_KNOTS))
         knots = min(plenty, max(TOTAL_AUTO_KNOTS // n_curves, FEWEST_SHARED_KNOTS))
     knots = min(knots, TOTAL_KNOTS // n_curves)
 
@@ -258,5 +259,7 @@ class Design:
             self._store = np.empty((new + SPARE_SLOTS, len(self.y)))
             self._store[:old] = self._values
         self._values = self._store[:new]
-        self._gram = np.pad(self._gram, (0, count))
+        gram = np.zeros((new, new))
+        gram[:old, :old] = self._gram
+        self._gram = gram
         return list(range(old, new))

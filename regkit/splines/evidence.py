@@ -8,6 +8,7 @@ import numpy as np
 from regkit.splines.design import Moments, Sample
 from regkit.splines.groups import Group, Hyperprior, Kind, hyperprior, log_orders
 from regkit.support.arrays import Array
+from regkit.support.lazy import lazy
 
 # A Gram matrix is rounded at about 1e-15 of its diagonal. No penalty and no noise is taken to be
 # less than this share, so a Cholesky factor always exists and rounding is never taken for signal.
@@ -40,7 +41,7 @@ class Ridge:
         self.cross = moments.cross[rest] - self.y_on_free @ self.terms_on_free
         self.total = moments.total - float(self.y_on_free @ self.y_on_free)
         self.residual_dof = max(moments.n_rows - len(self.whitener), 1)
-        self.least_penalty = RESOLUTION * moments.gram.diagonal()[rest].clip(moments.n_rows)
+        self.least_penalty = RESOLUTION * np.maximum(moments.gram.diagonal()[rest], moments.n_rows)
 
     def solve(self, penalties: Array) -> "Posterior":
         """For the penalties 1/v.
@@ -63,7 +64,7 @@ class Ridge:
             spreads=spreads,
             root=root,
             standardized=whitened @ root,
-            term_dof=(1 - np.einsum("ij,ij->j", root, root)).clip(0),
+            term_dof=np.maximum(1 - np.einsum("ij,ij->j", root, root), 0),
             noise=noise,
             log_evidence=np.log(root.diagonal()).sum() - self.residual_dof / 2 * np.log(noise),
         )
@@ -136,7 +137,7 @@ def tune(
 ) -> Tuned:
     """Move each group's θ toward the maximum of the evidence times the hyperprior."""
     free = sample.unpenalized_terms()
-    terms = np.vstack([free, *group_terms])
+    terms = np.concatenate([free, *group_terms])
     ridge = Ridge(moments_of(terms), len(free))
     if not groups:
         return Tuned([], terms, [], ridge.solve(np.empty(0)))
@@ -149,18 +150,7 @@ def tune(
         prior=hyperprior(len(sample.basis.features)),
     )
     thetas = np.array([group.theta for group in groups])
-    posterior = ridge.solve(search.penalties(thetas))
-    step_length = 1.0
-    for _ in range(max_steps):
-        step, promise = search.newton_step(thetas, posterior)
-        if promise * step_length < TOLERANCE:
-            break
-        trial_thetas = thetas + step_length * step
-        trial = ridge.solve(search.penalties(trial_thetas))
-        if search.objective(trial_thetas, trial) > search.objective(thetas, posterior):
-            thetas, posterior = trial_thetas, trial
-        else:
-            step_length /= 2
+    thetas, posterior = _climb(search, ridge, thetas, max_steps)
     spans = list(map(slice, search.starts.tolist(), np.cumsum(sizes).tolist()))
     variances = posterior.spreads**2 * (posterior.energy + 1 - posterior.term_dof)
     tuned = [
@@ -168,6 +158,25 @@ def tune(
         for group, theta, own_terms, span in zip(groups, thetas, group_terms, spans, strict=True)
     ]
     return Tuned(tuned, terms, spans, posterior)
+
+
+def _climb(
+    search: "_Search", ridge: Ridge, thetas: Array, max_steps: int
+) -> tuple[Array, Posterior]:
+    """Newton's method, with the steps halved whenever one fails to raise the objective."""
+    posterior = ridge.solve(search.penalties(thetas))
+    objective, step_length = search.objective(thetas, posterior), 1.0
+    for _ in range(max_steps):
+        step, promise = search.newton_step(thetas, posterior)
+        if promise * step_length < TOLERANCE:
+            break
+        trial_thetas = thetas + step_length * step
+        trial = ridge.solve(search.penalties(trial_thetas))
+        if (reached := search.objective(trial_thetas, trial)) > objective:
+            thetas, posterior, objective = trial_thetas, trial, reached
+        else:
+            step_length /= 2
+    return thetas, posterior
 
 
 @dataclass(frozen=True, eq=False)
@@ -204,16 +213,14 @@ class _Search:
         """
         energy, dof = posterior.energy, posterior.term_dof
         ratio = (self._by_group(energy) + RESOLUTION) / (self._by_group(dof) + RESOLUTION)
-        log_ratio = np.log(ratio.clip(np.exp(-2 * MAX_STEP)))
+        log_ratio = np.log(np.maximum(ratio, np.exp(-2 * MAX_STEP)))
         log_ratio[log_ratio == 0] = RESOLUTION
         curvature = CURVATURE * dof / 2 * (np.expm1(log_ratio) / log_ratio)[self.owners]
         z = self.covariates
         j = self._by_group(curvature[:, None, None] * z[:, :, None] * z[:, None, :])
         b = j @ thetas[:, :, None] + self._by_group(z * (energy - dof)[:, None] / 2)[:, :, None]
 
-        identity = np.eye(thetas.shape[1])
-        own = self.prior.own_sd[self.kinds, :, None] ** -2 * identity
-        shared = self.prior.shared_sd[:, :, None] ** -2 * identity
+        own, shared = self._precisions
         covariance = np.linalg.inv(j + own)
         pooling = own @ covariance
         centres = np.linalg.solve(
@@ -222,12 +229,19 @@ class _Search:
         )
         step = (covariance @ (b + own @ centres[self.kinds]))[:, :, 0] - thetas
         promise = float(np.einsum("gi,gij,gj->", step, j + own, step)) / 2
-        return step / (np.abs(step).max(axis=1, keepdims=True) / MAX_STEP).clip(1), promise
+        return step / np.maximum(abs(step).max(axis=1, keepdims=True) / MAX_STEP, 1), promise
+
+    @lazy
+    def _precisions(self) -> tuple[Array, Array]:
+        """The hyperprior's diagonal matrices: one for each group, and one for each kind."""
+        identity = np.eye(self.prior.mean.shape[1])
+        own, shared = self.prior.own_sd[self.kinds], self.prior.shared_sd
+        return own[:, :, None] ** -2 * identity, shared[:, :, None] ** -2 * identity
 
     def _by_group(self, values: Array) -> Array:
         return np.add.reduceat(values, self.starts)
 
     def _by_kind(self, values: Array) -> Array:
-        sums = np.zeros((len(Kind), *values.shape[1:]))
+        sums = np.zeros((len(self.prior.mean), *values.shape[1:]))
         np.add.at(sums, self.kinds, values)
         return sums

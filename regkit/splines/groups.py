@@ -12,7 +12,7 @@ feature: −4 is a cubic smoothing spline, and −2 is as rough as a random walk
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 
@@ -113,6 +113,7 @@ class Hyperprior:
     own_sd: Array
 
 
+@lru_cache
 def hyperprior(n_features: int) -> Hyperprior:
     """Before any data, all lines together have half the variance of the noise.
 
@@ -181,7 +182,9 @@ def select_terms(sample: Sample, groups: Sequence[Group], n_rows: int, budget: i
 
 def log_orders(sample: Sample, terms: Array) -> Array:
     """(terms, 1 + MAX_FACTORS), whose product with θ is log v."""
-    return np.column_stack([np.ones(len(terms)), np.log(sample.basis.orders[terms])])
+    covariates = np.ones((len(terms), 1 + MAX_FACTORS))
+    covariates[:, 1:] = np.log(sample.basis.orders[terms])
+    return covariates
 
 
 def _leading(signals: Array, count: int, least: float) -> Array:

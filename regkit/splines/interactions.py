@@ -56,6 +56,8 @@ def required_evidence(sample: Sample, rank: int, n_factors: int = 2) -> float:
 def propose(design: Design, tuned: Tuned, tried: set[frozenset[int]], most: int) -> list[Group]:
     """At most this many interactions, not yet tried, that explain the residuals."""
     sample = design.sample
+    if len(sample.basis.features) - len(sample.controls) < 2:
+        return []
     residuals = design.residuals(tuned.terms, tuned.posterior.weights())
     residuals /= np.sqrt(tuned.posterior.noise)
     shortlist = _screen(design, tuned, residuals, tried)
