@@ -15,10 +15,10 @@ import regkit
 NIST = Path(__file__).resolve().parents[2] / "shared" / "data" / "nist"
 
 
-def digits(found, certified) -> str:
+def digits(found, certified) -> float:
     with mp.workdps(40):
         errors = [abs(float(f) / mp.mpf(c) - 1) for f, c in zip(found, certified, strict=True)]
-        return f"{max(float(-mp.log10(max(*errors, 1e-15))), 0):.1f}"
+        return max(float(-mp.log10(max(*errors, 1e-15))), 0)
 
 
 def rows() -> Iterator[str]:
@@ -31,6 +31,16 @@ def rows() -> Iterator[str]:
         ours = regkit.Regressor(degree=known["degree"], fit_intercept=known["intercept"]).fit(x, y)
         theirs = LinearRegression(fit_intercept=known["intercept"]).fit(terms[:, 1:], y)
         fits = [np.r_[model.intercept_, model.coef_][first:] for model in (ours, theirs)]
-        fits += [np.linalg.lstsq(terms[:, first:], y)[0], OLS(y, terms[:, first:]).fit().params]
-        cells = " | ".join(digits(fit, known["coefficients"]) for fit in fits)
+        by_numpy = [np.linalg.lstsq(terms[:, first:], y)[0]]
+        if x.shape[1] == 1 and known["intercept"]:
+            by_numpy.append(
+                np.polynomial.Polynomial.fit(x[:, 0], y, known["degree"]).convert().coef
+            )
+        by_statsmodels = [OLS(y, terms[:, first:]).fit(way).params for way in ("pinv", "qr")]
+        # Each library is credited with the best of its ways.
+        best = [
+            max(digits(fit, known["coefficients"]) for fit in ways)
+            for ways in (fits[:1], fits[1:], by_numpy, by_statsmodels)
+        ]
+        cells = " | ".join(f"{count:.1f}" for count in best)
         yield f"| {name} | {known['float64_limit_digits']:.1f} | {cells} |"
