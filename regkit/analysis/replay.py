@@ -12,19 +12,19 @@ from typing import NamedTuple
 import numpy as np
 
 from regkit.analysis.exhibits.designs import training_design
+from regkit.analysis.exhibits.fits import CURVE_POINTS, true_curve, truth_is_a_curve
 from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.selected import predict_with, refit, training_and_test_rows
-from regkit.io.generators import has_known_truth, noiseless
-from regkit.models.base import Details
-from regkit.models.transformed import back
+from regkit.models.polynomial.fitted import Polynomial
+from regkit.models.transformed import Retransformed, back
 from regkit.search.plan import cost
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array
 
 # Numbers in one page, which all its problems share. They keep it under 3 MB.
 MOST_PREDICTIONS, MOST_IN_FRAMES = 150_000, 120_000
-FEWEST_POINTS, MOST_POINTS, CURVE_POINTS = 75, 400, 150
+FEWEST_POINTS, MOST_POINTS = 75, 400
 MOST_FRAMES = 30
 REFIT_SECONDS = 1.0  # estimated, for the trials whose models were not kept
 
@@ -50,13 +50,13 @@ class Replay:
     grid
         Where the predictions are, if there is one feature. Otherwise they are at those rows.
     truth
-        Its x and y, or nothing.
+        Its x and y, if it is known.
     """
 
     x: Array
     actual: Array
     grid: Array | None
-    truth: list[Array]
+    truth: tuple[Array, Array] | None
     predictions: Mapping[int, Array]
     frames: Mapping[int, Frames]
 
@@ -74,19 +74,10 @@ def plan(result: ProblemResult, share: float) -> Analysis:
 def _replay(problem: Problem, result: ProblemResult, share: float) -> Replay:
     ranked = _best_first(result)[: int(share * MOST_PREDICTIONS / FEWEST_POINTS)]
     count = min(int(share * MOST_PREDICTIONS / max(len(ranked), 1)), MOST_POINTS)
-    is_curve, source, recipe = (
-        len(problem.shape.kinds) == 1,
-        problem.case.source,
-        problem.dataset.recipe,
-    )
+    is_curve = len(problem.shape.kinds) == 1
     x, y, _ = training_and_test_rows(problem)[0].sample(MOST_POINTS if is_curve else count)
-    at, truth = x, []
-    if is_curve:
-        at = np.linspace(x.min(), x.max(), min(count, CURVE_POINTS))[:, None]
-        if has_known_truth(source, recipe):
-            true_x, true_y = noiseless(source, recipe, CURVE_POINTS, seed=0)
-            order = np.argsort(true_x[:, 0])
-            truth = [true_x[order, 0], true_y[order, 0]]
+    at = np.linspace(x.min(), x.max(), min(count, CURVE_POINTS))[:, None] if is_curve else x
+    truth = true_curve(problem) if truth_is_a_curve(problem) else None
     predictions = _predictions(result, ranked, at, share * REFIT_SECONDS)
 
     frames, room = {}, share * MOST_IN_FRAMES
@@ -115,7 +106,7 @@ def _predictions(
         if "polynomial" in details.arrays:
             if id(details) not in by_batch:
                 polynomials = details.arrays["polynomial"][:, 0].T
-                by_batch[id(details)] = _evaluate(result, index, details, polynomials, x)
+                by_batch[id(details)] = _evaluate(result, index, polynomials, slice(None), x)
             found[result.first + index] = by_batch[id(details)][position]
             continue
         if not (fitted := result.restore(index)) and seconds > 0:
@@ -127,19 +118,23 @@ def _predictions(
 
 
 def _evaluate(
-    result: ProblemResult,
-    index: int,
-    details: Details,
-    polynomials: Array,
-    x: Array,
-    which: slice | list[int] = slice(None),
+    result: ProblemResult, index: int, polynomials: Array, positions: slice, x: Array
 ) -> Array:
-    """(columns, rows): polynomials (terms, columns) in a trial's basis, in the target's units."""
-    problem, trial = result.problem, result.problem.trials[index]
+    """(columns, rows): polynomials (terms, columns) in a trial's basis, in the target's units.
+
+    `positions` are those of the trials in its batch whose polynomials they are.
+    """
+    problem, trial, details = (
+        result.problem,
+        result.problem.trials[index],
+        result.refits[index].details,
+    )
     fitted = problem.family(trial).restore(details, 0, trial, problem.shape.kinds)
-    values = fitted.core.basis.evaluate(x, polynomials)  # type: ignore[union-attr]
-    if "smearing" in details.arrays:
-        values = back(values, details.arrays["smearing"][which, 0], trial.target_transform)
+    assert fitted is not None
+    assert isinstance(fitted.core, Polynomial)
+    values = fitted.core.basis.evaluate(x, polynomials)
+    if isinstance(fitted, Retransformed):
+        values = back(values, details.arrays["smearing"][positions, 0], fitted.transform)
     return np.asarray(values.T)
 
 
@@ -166,7 +161,9 @@ def _frames(result: ProblemResult, index: int, x: Array) -> Frames | None:
     return Frames(
         epochs[kept],
         history["train_loss"][np.searchsorted(history["epoch"], epochs[kept])],
-        _evaluate(result, index, details, design.polynomial(weights)[:, :, 0], x, [position]),
+        _evaluate(
+            result, index, design.polynomial(weights)[:, :, 0], slice(position, position + 1), x
+        ),
         as_rows(design.coefficients(weights)),
         as_rows(np.concatenate([np.zeros_like(weights[:1]), weights[1:]])),
     )

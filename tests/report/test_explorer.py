@@ -261,6 +261,14 @@ def test_a_thousand_trials_of_many_terms_stay_under_three_megabytes():
     assert len(data["coefficients"]["places"]) == len(data["charts"]["0"]["fitted"]) == 1000
 
 
+@pytest.mark.parametrize(("dimensions", "is_drawn"), [(1, True), (3, False)])
+def test_the_truth_is_drawn_only_where_it_is_a_curve(dimensions, is_drawn):
+    feature = "features=[x]" if dimensions == 1 else "features=[x0]"
+    sweep = "dataset=linear", f"dataset.dimensions={dimensions}", feature, "default_figures=false"
+    marks = sent(regkit.run(*sweep, "tracking_uri=none"))["charts"]["0"]["fit"]["marks"]
+    assert any(mark["label"] == "truth" for mark in marks) == is_drawn
+
+
 def test_what_does_not_fit_or_fails_is_named_on_the_page(browser, monkeypatch):
     monkeypatch.setattr(explorer, "MOST_COEFFICIENTS", 5)
     monkeypatch.setattr(charts, "curve_chart", lambda *_: 1 / 0)

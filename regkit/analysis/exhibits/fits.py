@@ -94,10 +94,15 @@ def _curves(problem: Problem, known: dict[int, FittedModel | None], first: int) 
     return {"trial": np.repeat(list(lines), CURVE_POINTS), "x": np.hstack(xs), "y": np.hstack(ys)}
 
 
-def _truth(problem: Problem) -> dict[str, Any]:
+def true_curve(problem: Problem) -> tuple[Array, Array]:
     x, y = noiseless(problem.case.source, problem.dataset.recipe, CURVE_POINTS, seed=0)
     order = np.argsort(x[:, 0])
-    return {"trial": TRUTH, "x": x[order, 0], "y": y[order, 0]}
+    return x[order, 0], y[order, 0]
+
+
+def _truth(problem: Problem) -> dict[str, Any]:
+    x, y = true_curve(problem)
+    return {"trial": TRUTH, "x": x, "y": y}
 
 
 def _samples(problem: Problem) -> list[Block]:

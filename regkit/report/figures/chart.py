@@ -14,7 +14,7 @@ from matplotlib.colors import ListedColormap, Normalize
 
 from regkit.report.figures import style
 from regkit.report.figures.scales import Axis
-from regkit.report.figures.style import Axes, Plot
+from regkit.report.figures.style import Axes
 from regkit.support.arrays import Array
 
 
@@ -65,7 +65,7 @@ class Chart:
     colours: Sequence[str] = field(default_factory=list)  # from the scale's low end to its high
 
 
-def draw(chart: Chart, figure: Plot, axes: Axes, trial: int = -1, role: str = "") -> None:
+def draw(chart: Chart, axes: Axes, trial: int = -1, role: str = "") -> None:
     """As it looks for one trial, which gets a ring if it has a `role`, such as `selected`."""
     style.show_axis(axes, "x", chart.x)
     style.show_axis(axes, "y", chart.y)
@@ -81,9 +81,8 @@ def draw(chart: Chart, figure: Plot, axes: Axes, trial: int = -1, role: str = ""
         style.mark(axes, spots.x[index], spots.y[index], role)
     if scale := chart.scale:
         colours = ScalarMappable(Normalize(0, 1), ListedColormap(list(chart.colours)))
-        bar = figure.colorbar(colours, ax=axes, label=scale.label)
+        bar = axes.figure.colorbar(colours, ax=axes, label=scale.label)
         bar.set_ticks(list(scale.shares(scale.ticks)), labels=scale.texts)
-    style.legend(figure, axes)
 
 
 def _draw_mark(chart: Chart, axes: Axes, mark: Mark, rows: Array) -> None:

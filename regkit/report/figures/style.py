@@ -54,9 +54,14 @@ def panels(
     return figure, grid
 
 
-def legend(figure: Plot, axes: Axes, columns: int = 4) -> None:
-    """Below the axes, where it hides nothing, in as many of `columns` as fit."""
-    figure.legend(*axes.get_legend_handles_labels(), ncols=columns)
+def legend(figure: Plot, *grid: Axes, columns: int = 4) -> None:
+    """Of every mark in these panels. It goes below them, in as many of `columns` as fit."""
+    handles = {
+        label: handle
+        for axes in grid
+        for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(list(handles.values()), list(handles), ncols=columns)
 
 
 def labelled(axes: Axes, x: str = "", y: str = "") -> None:

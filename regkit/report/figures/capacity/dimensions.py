@@ -4,9 +4,9 @@ import pandas as pd
 
 from regkit.data.splits import HOLDOUT_SHARE
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import TIE, holds_from, rmse_name
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import View, symbols
+from regkit.report.figures.words import TIE, holds_from, rmse_name
 from regkit.results.summary import describe
 from regkit.support.arrays import evenly_spread
 from regkit.support.numbers import readable

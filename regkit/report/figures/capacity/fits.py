@@ -8,9 +8,11 @@ import pandas as pd
 
 from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import first_target, joined, sentence
+from regkit.report.figures.chart import Chart, draw
+from regkit.report.figures.selection.charts import Points, curve_chart, line_of, prediction_chart
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import first_target, joined, sentence
 from regkit.support.numbers import readable
 
 MOST_PANELS = 12  # over all the problems
@@ -58,16 +60,14 @@ def fits(views: Sequence[View]) -> Plot | None:
         view, table = panel.view, _fits_table(panel.view)
         own = table[table.trial == panel.trial]
         if "y" in own:
-            points = view.exhibit("points")
-            style.scatter(axes, points, points.x, points.actual)
-            _curve(axes, view, own, _truth(view), points.actual)
+            draw(_curve_chart(view, Points.of(view.exhibit("points")), own, _truth(view)), axes)
         else:
-            style.scatter(axes, own, own.actual, own.predicted)
-            _diagonal(axes, view, own.actual, own.predicted)
+            points = Points.of(own.assign(x=np.nan))
+            draw(prediction_chart(view, points, own.predicted.to_numpy()), axes)
         remarks = ", ".join(filter(None, [panel.judgement, "selected" * panel.is_selected]))
         heading = ": ".join(filter(None, [panel.name, remarks]))
         _title(axes, heading, panel.measure, bold=panel.is_selected)
-    _legend(figure, grid)
+    style.legend(figure, *grid)
     return figure
 
 
@@ -88,17 +88,15 @@ def fits_by_rows(view: View) -> Plot:
     details = [view.summary.label, which, "subsets of one fold's rows", first_target(view)]
     figure, grid = _grid(len(cells), finding, details, columns=table.rows.nunique())
     for axes, (_, cell) in zip(grid, cells, strict=True):
-        fitted, held, line = (cell[cell.part == part] for part in ("fitted", "held", "curve"))
-        x, y = ("x", "actual") if len(line) else ("actual", "y")
-        axes.plot(held[x], held[y], "s", color=style.VAL, ms=3, alpha=0.5, label="validation rows")
-        style.scatter(axes, fitted.assign(is_test=False), fitted[x], fitted[y])
+        rows, line = cell[cell.part != "curve"], cell[cell.part == "curve"]
+        points = Points.of(rows.assign(is_test=rows.part == "held"))._replace(held_as="validation")
         if len(line):
-            _curve(axes, view, line, truth, table.actual.dropna())
+            draw(_curve_chart(view, points, line, truth), axes)
         else:
-            _diagonal(axes, view, table.actual, cell.y)
+            draw(prediction_chart(view, points, rows.y.to_numpy()), axes)
         heading = f"{view.label(cell.trial.iloc[0])}, {cell.rows.iloc[0]:,.0f} rows"
         _title(axes, heading, f"validation RMSE {readable(cell.val_rmse.iloc[0], 2)}")
-    _legend(figure, grid)
+    style.legend(figure, *grid)
     return figure
 
 
@@ -194,29 +192,5 @@ def _title(axes: Axes, heading: str, measure: str, bold: bool = False) -> None:
     axes.set_title(f"{heading}\n{measure}", weight="bold" if bold else "normal")
 
 
-def _curve(axes: Axes, view: View, line: pd.DataFrame, truth: pd.DataFrame, y: pd.Series) -> None:
-    """The axis keeps to the rows' `y`, so that a wild fit leaves it."""
-    if len(truth):
-        axes.plot(truth.x, truth.y, "--", color=style.TRUTH, lw=1.8, label="truth")
-    axes.plot(line.x, line.y, color=style.INK, lw=2.2, label="fit")
-    margin = (y.max() - y.min() or 1) * (0.3 if len(y) < 50 else 0.1)
-    axes.set_ylim(y.min() - margin, y.max() + margin)
-    style.labelled(axes, view.summary.features[0], view.target)
-
-
-def _diagonal(axes: Axes, view: View, actual: pd.Series, predicted: pd.Series) -> None:
-    """For predicted against actual. Wild predictions are marked on the edge that they pass."""
-    ends = actual.min(), actual.max()
-    axes.plot(ends, ends, color=style.INK, lw=1.2, label="perfect")
-    margin = (ends[1] - ends[0] or 1) * 0.3
-    low, high = ends[0] - margin, ends[1] + margin
-    axes.set_ylim(low, high)
-    if len(wild := predicted[~predicted.between(low, high)]):
-        look = {"color": style.INK, "clip_on": False, "label": "off the scale"}
-        axes.plot(actual[wild.index], wild.clip(low, high), "x", **look)
-    style.labelled(axes, f"actual {view.target}", f"predicted {view.target}")
-
-
-def _legend(figure: Plot, grid: Sequence[Axes]) -> None:
-    fullest = max(grid, key=lambda axes: len(axes.get_legend_handles_labels()[1]))
-    style.legend(figure, fullest)
+def _curve_chart(view: View, points: Points, line: pd.DataFrame, truth: pd.DataFrame) -> Chart:
+    return curve_chart(view, points, line_of(line), line_of(truth) if len(truth) else None)

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import TIE, holds_from, rmse_name, sentence
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import TIE, holds_from, rmse_name, sentence
 from regkit.support.numbers import readable
 
 CLOSED_GAP = 1.1  # the larger of the two RMSEs over the smaller

@@ -4,11 +4,11 @@ import pandas as pd
 
 from regkit.analysis.exhibits.capacity.bias_variance import DRAWS
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import joined, sentence
 from regkit.report.figures.kinds import CURVE_SETTINGS
 from regkit.report.figures.scales import SETTING_LABELS
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View, in_words
+from regkit.report.figures.words import joined, sentence
 from regkit.support.numbers import readable
 
 HEADROOM = 4  # times the least error: a taller axis would flatten the U
@@ -40,7 +40,7 @@ def bias_variance(view: View) -> Plot | None:
         _decomposition(axes, name, line)
         style.labelled(axes, SETTING_LABELS.get(name, name), f"mean squared error of {view.target}")
         axes.set_title(held[name] and f"with {held[name]}")
-    style.legend(figure, max(grid, key=lambda axes: len(axes.lines)), columns=6)
+    style.legend(figure, *grid, columns=6)
     return figure
 
 

@@ -9,9 +9,9 @@ import pandas as pd
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
-from regkit.report.figures.capacity.words import first_target, joined
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import Row, View, in_words
+from regkit.report.figures.words import first_target, joined
 from regkit.support.numbers import readable
 
 NAMED_PATHS = 5
@@ -82,7 +82,7 @@ def paths(view: View) -> Plot | None:
     for axes, path in zip(grid, found, strict=True):
         _draw_path(axes, view, path, colours)
         _weight_axis(axes, pd.concat(path.weights for path in found), at_best.max().max())
-    style.legend(figure, max(grid, key=lambda axes: len(axes.get_legend_handles_labels()[1])))
+    style.legend(figure, *grid)
     return figure
 
 

@@ -9,9 +9,10 @@ from regkit import textbook
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.bowl import Bowl
-from regkit.report.figures.descent import races, walks
+from regkit.report.figures.descent import walks
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import Row, View
+from regkit.report.figures.words import clauses
 from regkit.solvers.descent.objective import FLAT
 from regkit.support.arrays import Array, or_one
 from regkit.support.numbers import readable
@@ -75,7 +76,7 @@ def _progress(rates: Sequence[float], gain: float) -> str:
         else:
             outcome = f"ends {readable(left)} times as far off"
         parts.append(f"α={readable(rate)} {outcome}")
-    return f"In {PARABOLA_STEPS} steps on one weight, {races.joined(*parts)}"
+    return f"In {PARABOLA_STEPS} steps on one weight, {clauses(*parts)}"
 
 
 def _draw_parabola(axes: Axes, row: Row, rate: float) -> None:

@@ -7,9 +7,9 @@ import pandas as pd
 from regkit.analysis.exhibits.descent.costs import CLOSE_ENOUGH
 from regkit.errors import counted
 from regkit.report.figures import style
-from regkit.report.figures.descent import races
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import Row, View
+from regkit.report.figures.words import clauses, left_out
 from regkit.support.numbers import readable
 
 ABOUT_EQUAL = 1.25  # a ratio of costs that a rougher count, or another run's clock, could undo
@@ -51,8 +51,8 @@ def cheaper(table: pd.DataFrame, by: str = "terms") -> str:
     if len(ends) < len(table):
         return "The cost of the normal equation and of descent"  # several problems of one size
     picks = ends.iloc[[0, -1] if len(ends) > 1 else [0]].itertuples()
-    clauses = (f"with {counted(getattr(row, by), noun)} {_ratio(row)}" for row in picks)
-    return f"In operations, {races.joined(*clauses)}"
+    parts = (f"with {counted(getattr(row, by), noun)} {_ratio(row)}" for row in picks)
+    return f"In operations, {clauses(*parts)}"
 
 
 def _ratio(row: Row) -> str:
@@ -80,7 +80,7 @@ def timing(views: Sequence[View]) -> Plot:
         2,
         fastest(table[table.width == table.width.max()]),
         "each trial fitted alone by regkit, from the raw rows",
-        races.left_out(len(style.SERIES), len(lines)),
+        left_out(len(style.SERIES), len(lines)),
     )
     looks = zip(style.SERIES, "os^Dv<>p", strict=True)
     for (label, line), (colour, marker) in zip(lines, looks, strict=False):
@@ -88,8 +88,7 @@ def timing(views: Sequence[View]) -> Plot:
         left.plot(line.width, line.seconds, label=label, **look)
         right.plot(line.width, line[views[0].ranking], **look)
     style.error_axis(left, table.seconds)
-    part = "validation" if views[0].ranking == "val" else "training"
-    for axes, name in ((left, "seconds"), (right, f"{part} {views[0].error_name}")):
+    for axes, name in ((left, "seconds"), (right, f"{views[0].part} {views[0].error_name}")):
         _width_axis(axes, table.width)
         style.labelled(axes, "features", name)
     style.legend(figure, left)

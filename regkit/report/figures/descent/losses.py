@@ -13,6 +13,7 @@ from regkit.report.figures.descent import races
 from regkit.report.figures.selection.charts import loss_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View
+from regkit.report.figures.words import clauses, left_out
 from regkit.support.arrays import evenly_spread
 from regkit.support.numbers import readable
 
@@ -37,7 +38,8 @@ def loss_curves(view: View) -> Plot | None:
     figure, axes = style.single(finding, view.summary.label)
     epochs, kept = history.epoch.to_numpy(), trials.iloc[0].get("best_epoch", np.nan)
     chart = loss_chart(epochs, history.train_loss.to_numpy(), history.val_loss.to_numpy(), kept)
-    draw(chart, figure, axes)
+    draw(chart, axes)
+    style.legend(figure, axes)
     return figure
 
 
@@ -58,7 +60,7 @@ def steps_to_converge(view: View) -> Plot | None:
         "converged: the gradient is below tol, for all the weights together"
         if (ends == "converged").any() and (trials.stop == "gradient").all()
         else "",
-        races.left_out(len(steps), len(trials)),
+        left_out(len(steps), len(trials)),
     )
     figure, (axes,) = style.panels(1, race.finding, *details, height=1.2 + len(steps) / 2.5)
     bars = axes.barh(range(len(steps)), steps, color=style.SERIES[: len(steps)])
@@ -120,18 +122,18 @@ def _race(view: View, trials: pd.DataFrame, table: pd.DataFrame, step: str, loss
     # A plugin's solver reports a loss of its own.
     has_own_loss = trials.solver.nunique() > 1 and trials.lr.isna().any()
     if has_own_loss or not races.share_a_loss(view):
-        return Race(races.joined(f"The training loss by {step}", lost))
+        return Race(clauses(f"The training loss by {step}", lost))
 
     table = table[table.trial.isin(stable)]
     lowest = table[loss].min()
     goal = lowest + NEAR * abs(lowest) + EXACT_FIT * abs(table[loss].iloc[0])
     arrivals = table[table[loss] <= goal].groupby("trial")[step].min()
     if not arrivals.min() > 0:  # they start as low as they get, so there is no race
-        return Race(races.joined(f"The training loss by {step}", lost))
+        return Race(clauses(f"The training loss by {step}", lost))
     first = races.leaders(arrivals)
     who = races.subject(view, first, len(trials), "is first", "tie for first")
     finding = f"{who} within {NEAR:.0%} of the lowest loss, at {step} {arrivals.min():,}"
-    return Race(races.joined(finding, lost), first)
+    return Race(clauses(finding, lost), first)
 
 
 def _by_step(
@@ -142,7 +144,7 @@ def _by_step(
     race = _race(view, trials, table, step, loss)
     drawn = _drawn(trials, race.winners)
     table = table[table.trial.isin(drawn.index)]
-    details = view.summary.label, races.left_out(len(drawn), len(trials))
+    details = view.summary.label, left_out(len(drawn), len(trials))
     figure, axes = style.single(race.finding, *details)
     labels = style.shorten_all([view.label(trial) for trial in drawn.index], 40)
     for trial, label, colour in zip(drawn.itertuples(), labels, style.SERIES, strict=False):

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from regkit.report.figures.view import View
+from regkit.report.figures.words import joined
 
 MOST_NAMED = 3
 # Trials that differ in these minimise different losses, so they are not in one race.
@@ -36,18 +37,10 @@ def subject(view: View, trials: Sequence[int], total: int, singular: str, plural
     if len(trials) > MOST_NAMED:
         return f"{len(trials):,} of {total:,} trials {plural}"
     labels = [f"({label})" if "," in label else label for label in map(view.label, trials)]
-    return f"{', '.join(labels[:-1])} and {labels[-1]} {plural}"
+    return f"{joined(labels)} {plural}"
 
 
 def diverged(view: View, trials: pd.DataFrame) -> str:
     """Empty if none of them did."""
     lost = trials.index[trials.status == "diverged"].tolist()
     return subject(view, lost, len(trials), "diverges", "diverge") if lost else ""
-
-
-def joined(*clauses: str) -> str:
-    return "; ".join(filter(None, clauses))
-
-
-def left_out(drawn: int, total: int) -> str:
-    return f"{drawn} of {total:,} trials are drawn" if drawn < total else ""

@@ -3,10 +3,10 @@
 import pandas as pd
 
 from regkit.report.figures import style
-from regkit.report.figures.descent import races
 from regkit.report.figures.descent.losses import HIGHEST
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import left_out
 from regkit.support.numbers import readable
 
 TURNS_UP = 0.02  # a smaller rise of the validation loss looks flat
@@ -26,7 +26,7 @@ def early_stopping(view: View) -> Plot:
         view.summary.label,
         view.label(trial.trial),
         f"both are fitted to {1 - trial.stop_size:.0%} of the training rows, and tuned on the rest",
-        races.left_out(1, int((view.own.stop == "validation").sum())),
+        left_out(1, int((view.own.stop == "validation").sum())),
         height=3.6,
     )
     for axes, x, table in ((left, history.index + 1, history), (right, ridge.lam, ridge)):

@@ -21,6 +21,7 @@ from regkit.report.figures.descent.walks import (
 )
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import clauses, left_out
 from regkit.support.arrays import Array, evenly_spread
 from regkit.support.numbers import readable
 
@@ -39,7 +40,7 @@ def trajectories(view: View) -> Plot:
         len(walks),
         _path_finding(view, every),
         view.summary.label,
-        races.left_out(len(walks), len(every)),
+        left_out(len(walks), len(every)),
         units_note(walks),
         "long paths are thinned" if is_thinned else "",
         columns=2 if len(walks) == 4 else 3,
@@ -70,10 +71,10 @@ def excess_loss(view: View) -> Plot:
             f" {view.label(late.idxmin())} ends {readable(late.min(), 2)} above"
         )
     figure, axes = style.single(
-        races.joined(finding, races.diverged(view, view.own.loc[[w.trial for w in every]])),
+        clauses(finding, races.diverged(view, view.own.loc[[w.trial for w in every]])),
         view.summary.label,
         f"the end is the mean over the last {LATE:.0%} of the updates",
-        races.left_out(len(walks), len(every)),
+        left_out(len(walks), len(every)),
     )
     for walk, colour in zip(walks, style.SERIES, strict=False):
         axes.plot(walk.updates + 1, walk.excess, color=colour, lw=1.3, label=view.label(walk.trial))
@@ -113,10 +114,7 @@ def loss_surface(view: View) -> Plot:
         left.plot(ends, intercept + slope * ends, color=colour)
         solid.plot(*point, walk.bowl(*point), "o", color=colour, ms=7)
         right.plot(*point, "o", color=colour, ms=8, label=f"update {walk.updates[step]:,}")
-    for rows in left.get_legend_handles_labels()[0]:  # one legend serves all the panels
-        look = {"marker": rows.get_marker(), "color": rows.get_color(), "ls": ""}
-        right.plot([], [], label=rows.get_label(), **look)
-    style.legend(figure, right, columns=5)
+    style.legend(figure, right, left, columns=5)
     return figure
 
 
@@ -163,7 +161,7 @@ def _path_finding(view: View, every: Sequence[Walk]) -> str:
         finding = races.subject(view, first, len(every), *words)
     else:
         finding = _first_to_arrive(view, walks, len(every))
-    return races.joined(finding, lost)
+    return clauses(finding, lost)
 
 
 def _is_noisy(view: View, walks: Sequence[Walk]) -> bool:

@@ -9,6 +9,7 @@ from regkit.analysis.exhibits.least_squares.folds import ROLES
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import left_out
 from regkit.support.arrays import evenly_spread
 from regkit.support.numbers import readable
 
@@ -34,9 +35,8 @@ def folds(view: View) -> Plot:
         _finding(table.iloc[0], summary.folds),
         summary.label,
         view.choice,
-        f"{len(by_fold)} of {summary.folds:,} folds are drawn" * (len(by_fold) < summary.folds),
-        f"{len(rows)} of {summary.rows['used']:,} rows are drawn"
-        * (len(rows) < summary.rows["used"]),
+        left_out(len(by_fold), summary.folds, "folds"),
+        left_out(len(rows), summary.rows["used"], "rows"),
     )
     _draw_roles(left, table, rows, view)
     right.barh(range(len(by_fold)), by_fold.rmse, color=style.VAL)

@@ -5,6 +5,7 @@ import pandas as pd
 from regkit.report.figures import style
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import joined
 
 # What each finding adds to "The residuals …"
 _FOUND = {
@@ -38,7 +39,7 @@ def residuals(view: View) -> Plot:
         + (f", of which {drawn:,} are drawn" if drawn < first.rows else ""),
         "times √weight" if _is_weighted(view) and first.has_noise else "",
     )
-    look = {"ms": 4.5, "alpha": 0.9} if drawn < 150 else {"ms": 3, "alpha": 0.45}
+    look = style.dot_size(drawn)
     handles = {}
     for axes, (name, own) in zip(grid, panels.items(), strict=True):
         points, line = own[own.mark == "point"], own[own.mark == "line"]
@@ -66,9 +67,9 @@ def _finding(findings: dict[str, str], first: pd.Series) -> str:
     found = [_FOUND[word] for word in findings.values() if word != "none"]
     absent = [_NOT_FOUND[name] for name, word in findings.items() if word == "none"]
     if not found:
-        return f"The residuals show no clear {_joined(absent, 'or')}"
-    rest = f", with no clear {_joined(absent, 'or')}" if absent else ""
-    return f"The residuals {_joined(found, 'and')}{rest}"
+        return f"The residuals show no clear {joined(absent, 'or')}"
+    rest = f", with no clear {joined(absent, 'or')}" if absent else ""
+    return f"The residuals {joined(found, 'and')}{rest}"
 
 
 def _panel_title(name: str, finding: str) -> str:
@@ -77,10 +78,6 @@ def _panel_title(name: str, finding: str) -> str:
     if finding == "untested":
         return {"bend": "Trend", "fan": "Spread", "tails": "Tails"}[name]
     return "No clearly odd tails" if name == "tails" else f"No clear {name}"
-
-
-def _joined(words: list[str], last: str) -> str:
-    return f"{', '.join(words[:-1])} {last} {words[-1]}" if len(words) > 1 else words[0]
 
 
 def _is_weighted(view: View) -> bool:

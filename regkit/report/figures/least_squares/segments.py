@@ -111,5 +111,4 @@ def _details(view: View, rows: pd.DataFrame) -> list[str]:
     count = view.summary.rows["train"]
     sums = "weighted sums" if pd.notna(view.own.iloc[0].get("sample_weight")) else "sums"
     drawn = f", of which {len(rows)} are drawn" if len(rows) < count else ""
-    choice = view.choice
-    return [view.summary.label, choice, f"{sums} over {count:,} training rows{drawn}"]
+    return [view.summary.label, view.choice, f"{sums} over {count:,} training rows{drawn}"]

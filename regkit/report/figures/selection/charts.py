@@ -1,6 +1,5 @@
 """The charts that are both an image and a part of the explorer."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,16 +24,24 @@ from regkit.support.numbers import readable
 # A log axis reaches this far above and below the lowest validation error. More would flatten its U.
 ABOVE, BELOW = 300, 30
 OFF_THE_SCALE = "off the scale"
+ROOM_TO_SWING = 0.3  # of the target's range, above and below: a fit may pass the rows by so much
 MOST_MARKERS = 30  # on a line
 _HEAT = [to_hex(colour) for colour in colormaps["viridis_r"](np.linspace(0, 1, 64))]
 
+Line = tuple[Array, Array]  # x and y
+
 
 class Points(NamedTuple):
-    """Some rows of the data: the first feature, the first target, and which are test rows."""
+    """Some rows of the data: the first feature, the first target, and which were not fitted."""
 
     x: Array
     actual: Array
-    is_test: Array
+    is_held: Array
+    held_as: str = "test"  # or validation
+
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Points":
+        return cls(table.x.to_numpy(), table.actual.to_numpy(), table.is_test.to_numpy())
 
 
 def error_chart(view: View, trials: pd.DataFrame, setting: str) -> Chart:
@@ -93,27 +100,34 @@ def heat_chart(view: View, trials: pd.DataFrame) -> Chart:
     return Chart(x_axis, y_axis, marks, spots, scale, _HEAT)
 
 
-def curve_chart(
-    view: View, points: Points, fit: tuple[Array, Array], truth: Sequence[Array]
-) -> Chart:
-    """The fitted function of one feature over the data, and the truth's x and y if it is known."""
-    # A curve may swing past a few points, and needs room to be seen doing so.
-    margin = 0.3 if len(points.x) < style.CROWD else 0.08
+def curve_chart(view: View, points: Points, fit: Line, truth: Line | None) -> Chart:
+    """The fitted function of one feature. The axis keeps to the rows, so a wild fit leaves it."""
     marks = _rows(points, points.x, points.actual)
-    if len(truth):
-        marks.append(Mark("dashed", "truth", style.TRUTH, truth[0], truth[1]))
+    if truth:
+        marks.append(Mark("dashed", "truth", style.TRUTH, *truth))
     marks.append(Mark("line", "fit", style.INK, *fit, scope="trial"))
     x_axis = linear_axis(view.summary.features[0], np.concatenate([points.x, fit[0]]))
+    margin = ROOM_TO_SWING if len(points.x) < style.CROWD else ROOM_TO_SWING / 3
     return Chart(x_axis, linear_axis(view.target, points.actual, margin), marks)
 
 
 def prediction_chart(view: View, points: Points, predicted: Array) -> Chart:
-    """Predicted against actual, for any number of features."""
+    """Predicted against actual. A wild prediction is marked on the edge that it passes."""
     ends = np.array([points.actual.min(), points.actual.max()])
-    marks = _rows(points, points.actual, predicted, are_predictions=True)
-    marks.append(Mark("line", "perfect", style.INK, ends, ends))
-    y_axis = linear_axis(f"predicted {view.target}", np.concatenate([ends, predicted]))
+    widest = linear_axis("", ends, ROOM_TO_SWING)
+    shown = predicted.clip(widest.low, widest.high)
+    is_wild = shown != predicted
+    marks = [
+        *_rows(points, points.actual, np.where(is_wild, np.nan, predicted), are_predictions=True),
+        Mark("line", "perfect", style.INK, ends, ends),
+        Mark("dots", OFF_THE_SCALE, style.INK, points.actual[is_wild], shown[is_wild], "x"),
+    ]
+    y_axis = linear_axis(f"predicted {view.target}", np.concatenate([ends, shown]))
     return Chart(linear_axis(f"actual {view.target}", ends), y_axis, marks)
+
+
+def line_of(table: pd.DataFrame) -> Line:
+    return table.x.to_numpy(), table.y.to_numpy()
 
 
 def loss_chart(epochs: Array, train: Array, val: Array, kept: Any) -> Chart:
@@ -164,9 +178,10 @@ def _cell_axis(label: str, values: Array, most_ticks: int) -> tuple[Axis, Array]
 
 
 def _rows(points: Points, x: Array, y: Array, are_predictions: bool = False) -> list[Mark]:
+    held = {"test": (style.GREY, "^"), "validation": (style.VAL, "s")}[points.held_as]
     kinds = (
-        ("training rows", style.TRAIN, "o", ~points.is_test),
-        ("test rows", style.GREY, "^", points.is_test),
+        ("training rows", style.TRAIN, "o", ~points.is_held),
+        (f"{points.held_as} rows", *held, points.is_held),
     )
     return [
         Mark("dots", label, colour, x[own], y[own], marker, "trial" if are_predictions else "fixed")

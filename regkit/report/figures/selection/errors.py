@@ -26,7 +26,8 @@ def error_by(view: View, setting: str) -> Plot | None:
         line, held = candidates, ""
     finding = _finding(view, best, line, setting)
     figure, axes = style.single(finding, view.summary.family, held, _scope(view, candidates))
-    draw(error_chart(view, line, setting), figure, axes, best.trial, _role(view, best))
+    draw(error_chart(view, line, setting), axes, best.trial, _role(view, best))
+    style.legend(figure, axes)
     return figure
 
 
@@ -37,7 +38,8 @@ def heatmap(view: View) -> Plot | None:
     cells, held = view.around(best, "degree", "lam"), _held(view, best, "degree", "lam")
     finding = _finding(view, best, cells, "degree", "lam")
     figure, axes = style.single(finding, view.summary.family, held, _scope(view, candidates))
-    draw(heat_chart(view, cells), figure, axes, best.trial, _role(view, best))
+    draw(heat_chart(view, cells), axes, best.trial, _role(view, best))
+    style.legend(figure, axes)
     return figure
 
 

@@ -3,9 +3,10 @@
 from regkit.analysis.exhibits.fits import TRUTH
 from regkit.report.figures import style
 from regkit.report.figures.chart import draw
-from regkit.report.figures.selection.charts import Points, curve_chart, prediction_chart
+from regkit.report.figures.selection.charts import Points, curve_chart, line_of, prediction_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import left_out
 
 
 def fit(view: View) -> Plot | None:
@@ -13,17 +14,17 @@ def fit(view: View) -> Plot | None:
     if summary.selected is None:
         return None
     table, curves = view.exhibit("points"), view.result.exhibit("curves", summary.number)
-    points = Points(*(table[name].to_numpy() for name in Points._fields))
+    points = Points.of(table)
     if curves is None:
         chart = prediction_chart(view, points, table.predicted.to_numpy())
     else:
         own, truth = (curves[curves.trial == trial] for trial in (summary.selected, TRUTH))
-        line = own.x.to_numpy(), own.y.to_numpy()
-        chart = curve_chart(view, points, line, [truth.x.to_numpy(), truth.y.to_numpy()])
+        chart = curve_chart(view, points, line_of(own), line_of(truth) if len(truth) else None)
     rows = summary.rows["train"] + summary.rows["test"]
-    sample = f"{len(table):,} of {rows:,} rows are drawn" if len(table) < rows else ""
-    figure, axes = style.single(_finding(view), summary.label, view.name(summary.selected), sample)
-    draw(chart, figure, axes)
+    sample = left_out(len(table), rows, "rows")
+    figure, axes = style.single(_finding(view), summary.label, view.choice, sample)
+    draw(chart, axes)
+    style.legend(figure, axes)
     return figure
 
 

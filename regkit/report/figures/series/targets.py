@@ -5,10 +5,10 @@ import numpy as np
 from regkit.report.figures import style
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import View
+from regkit.report.figures.words import TIE, joined
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable
 
-ABOUT_THE_SAME = 1.05  # the largest error over the smallest; a sample of rows moves it this much
 MOST_NAMES, MOST_IN_TITLE = 12, 3
 
 
@@ -52,7 +52,7 @@ def error_by_target(view: View) -> Plot | None:
 
 def _by_step(errors: Array, part: str) -> str:
     least, most = readable(errors.min()), readable(errors.max())
-    if errors.max() <= ABOUT_THE_SAME * errors.min():
+    if errors.max() <= TIE * errors.min():
         values = least if least == most else f"{least} to {most}"
         return f"The {part} RMSE is about the same at every step ahead: {values}"
     if (np.diff(errors) > 0).all():
@@ -68,5 +68,5 @@ def _by_name(errors: Array, part: str, targets: list[str]) -> str:
     if len(targets) > MOST_IN_TITLE:
         return f"The {part} RMSE of each of the {len(targets):,} targets"
     names = style.shorten_all(targets, 24)
-    *others, last = (f"{readable(e)} for {name}" for e, name in zip(errors, names, strict=True))
-    return f"The {part} RMSE is {', '.join(others)} and {last}"
+    each = [f"{readable(error)} for {name}" for error, name in zip(errors, names, strict=True)]
+    return f"The {part} RMSE is {joined(each)}"

@@ -1,4 +1,4 @@
-"""What the titles of these figures share."""
+"""What the figures' titles share."""
 
 from collections.abc import Sequence
 
@@ -16,9 +16,18 @@ def sentence(text: str) -> str:
     return text[0].upper() + text[1:] if text.startswith(_PLAIN_WORDS) else text
 
 
-def joined(phrases: Sequence[str]) -> str:
+def joined(phrases: Sequence[str], last: str = "and") -> str:
     """a, b and c"""
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+
+
+def clauses(*parts: str) -> str:
+    """Those that are not empty, with semicolons between them."""
+    return "; ".join(filter(None, parts))
+
+
+def left_out(drawn: int, total: int, things: str = "trials") -> str:
+    return f"{drawn:,} of {total:,} {things} are drawn" if drawn < total else ""
 
 
 def holds_from(places: pd.Series, holds: pd.Series) -> int | None:
