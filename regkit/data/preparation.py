@@ -35,6 +35,7 @@ class Preparation:
         self.columns, self.rows_read = columns, len(table)
         self.roles: Roles = assign_roles(table, columns, every_column)
         self.notes = list(table.notes)
+        self.in_order = bool(columns.lags) or split in ("time", "blocks")
         self.timeline, table = self._timeline(table, split), self.roles.table
         if self.timeline and not np.array_equal(self.timeline.order, np.arange(len(table))):
             table = table.take(self.timeline.order)
@@ -190,7 +191,7 @@ class Preparation:
         return Dataset(
             table.name,
             recipe,
-            Observations(x, y, weights, recipe.kinds, bool(filled), counts),
+            Observations(x, y, weights, recipe.kinds, bool(filled), counts, groups, self.in_order),
             np.flatnonzero(~unusable) if unusable.any() else None,
             fills,
             groups,

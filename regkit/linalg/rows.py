@@ -22,6 +22,9 @@ class Observations:
     kinds: Kinds
     has_gaps: bool = False  # in rows that are used, so that each fit fills them
     weights_are_counts: bool = False  # of repeated rows; otherwise only their ratios matter
+    # For a fit that sets some of its own rows aside:
+    groups: Array | None = None
+    in_order: bool = False  # as in time, so that rows are not to be shuffled
 
     @lazy
     def gappy(self) -> list[int]:

@@ -31,6 +31,7 @@ _READ_UNDER = {
     **dict.fromkeys(["knots", "pairs"], "basis=spline"),
     **dict.fromkeys(["degree", "scaling", "center"], "basis=polynomial"),
     **dict.fromkeys(["fit_intercept", "penalize_intercept"], "solver=normal basis=polynomial"),
+    **dict.fromkeys(["stop_size", "patience"], "solver=gd stop=validation"),
     "l1_ratio": "penalty=elastic_net",
     "basis": "solver=normal",
 }
@@ -176,12 +177,14 @@ def _values_read(family: ModelFamily, grid: Grid) -> dict[str, tuple[Setting, Se
     objective = ["penalty", "lam", *(["l1_ratio"] if grid["penalty"] == ["elastic_net"] else [])]
     shared = {s.name for s in family.parameters if PARAMETERS.get(s.name) is s}
     shared.update(objective, ["target_transform"])
+    if "validation" not in grid.get("stop", ()):
+        shared -= {"stop_size", "patience"}
     if isinstance(family, PolynomialFamily | SplineFamily):
         shared.add("basis")
     declared = [s for name, s in PARAMETERS.items() if name in shared]
     values = {s.name: (s, grid.get(s.name, [s.default])) for s in declared}
 
-    own = {s.name: s for s in family.parameters if s.name not in shared or s not in declared}
+    own = {s.name: s for s in family.parameters if PARAMETERS.get(s.name) is not s}
     for name in grid:
         solver, _, parameter = name.partition(".")
         if solver == family.name and parameter and parameter not in own:

@@ -357,3 +357,25 @@ def test_starting_weights_pass_through_the_command_line_yaml_and_the_folder(cli,
         -0.25,
     ]
     assert "needs brackets" in refusal("solver=gd", "init=1,2")
+
+
+def test_a_sweep_refuses_a_wrong_length_and_names_a_patience_that_nothing_reads():
+    with pytest.raises(RegkitError, match="Give 4"):
+        regkit.sweep(*problem(), solver="gd", init=[1, 2])
+    assert "No trial reads patience" in Regressor(solver="gd", patience=3).fit(*problem()).notes_[0]
+
+
+@pytest.mark.parametrize("cv", ["none", 3])
+def test_early_stopping_sets_aside_whole_groups(cv):
+    """Each group's ½y² is a power of 10, so the mean over parts of groups is none."""
+    groups = np.arange(60) % 6
+    settings = {"solver": "gd", "stop": "validation", "test_size": 0, "cv": cv}
+    result = regkit.sweep(problem(60)[0], np.sqrt(2 * 10.0**groups), groups=groups, **settings)
+    power = np.log10(result.history.stop_loss[0])
+    assert power == pytest.approx(round(power), abs=1e-9)
+
+
+def test_early_stopping_sets_aside_the_latest_rows_even_without_a_split():
+    settings = {"solver": "gd", "stop": "validation", "test_size": 0, "cv": "none"}
+    result = regkit.sweep(problem()[0], 1.0 * (np.arange(50) >= 40), split="time", **settings)
+    assert result.history.stop_loss[0] == pytest.approx(0.5)

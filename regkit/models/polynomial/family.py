@@ -33,6 +33,7 @@ from regkit.models.polynomial.fitted import Forms, Polynomial, arrays_of
 from regkit.models.polynomial.refinement import forms_of, refine
 from regkit.models.polynomial.statistics import is_least_squares
 from regkit.solvers import Solution, Solver
+from regkit.solvers.descent.epochs import refuse_wrong_length
 from regkit.support.arrays import Array
 from regkit.support.threads import single_threaded_blas
 
@@ -200,6 +201,8 @@ class PolynomialFamily(ModelFamily):
                 raise RegkitError(
                     "center=true needs an intercept that is fitted and not penalised."
                 )
+            if isinstance(trial.parameters.get("init"), tuple):
+                refuse_wrong_length(trial, count_terms(shape.kinds, trial.degree))
             if self.solver.check:
                 self.solver.check(trial, shape.fewest_rows, shape.rows)
         refuse_too_many_terms(top_degree(trials), shape)

@@ -40,11 +40,18 @@ def set_aside(design: Design, share: float) -> tuple[Design, Factor]:
 
 def _divide(rows: Rows, share: float, seed: int) -> tuple[Rows, Rows]:
     """The last rows to be dealt are set aside: the latest in time, or else a random draw."""
-    if rows.order is None:  # no split has dealt them, and a file may be sorted
-        dealt = np.random.default_rng([seed, 6]).permutation(rows.index)
-    else:
+    dealt, groups = rows.index, rows.data.groups
+    if rows.order is not None:
         dealt = np.concatenate([rows.order[start:stop] for start, stop in rows.spans])
+    if not rows.data.in_order and np.array_equal(dealt, rows.index):  # no split shuffled them
+        dealt = np.random.default_rng([seed, 6]).permutation(dealt)
     cut = len(dealt) - _count_aside(len(dealt), share)
+    if groups is not None:
+        # Each group gathers where it first appears, and the cut moves to the nearest edge.
+        _, firsts, group = np.unique(groups[dealt], return_index=True, return_inverse=True)
+        dealt = dealt[np.argsort(firsts[group], kind="stable")]
+        if len(edges := 1 + np.flatnonzero(np.diff(groups[dealt]))):
+            cut = int(edges[np.argmin(abs(edges - cut))])
     return (
         replace(rows, order=dealt, spans=((0, cut),)),
         replace(rows, order=dealt, spans=((cut, len(dealt)),)),

@@ -93,7 +93,6 @@ def _initial_weights(design: Design, trial: Trial) -> Array:
     if trial.init == "random":
         w = np.random.default_rng([design.seed, 2]).normal(size=shape)
     else:
-        refuse_wrong_length(trial, design.n_terms)
         w = np.zeros(shape)
         w[-len(trial.init) :] = np.array(trial.init)[:, None]  # the same for every target
     return np.where(design.multiplier[:, None] != 0, w, 0.0)  # a constant term stays at 0
