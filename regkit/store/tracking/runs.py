@@ -43,6 +43,8 @@ from regkit.store.tracking.pyfunc import model_files
 from regkit.support.numbers import readable
 from regkit.support.text import literal_markdown
 
+# In a sweep. Beyond it each curve is thinned but keeps its ends; history.csv has them whole.
+MOST_EPOCHS_LOGGED = 25_000
 _LOG_SCALED = [name for name, entry in SETTINGS.items() if entry.log_scale]
 _SCORE_PREFIXES = ("train_", "val_", "test_", "nested_")
 # config.yaml is written within moments of its `created`. If its time is later, it is a copy's.
@@ -251,7 +253,11 @@ def _datasets(result: SweepResult) -> list[dict[str, str]]:
 
 def _stepped_losses(result: SweepResult) -> dict[int, list[Metric]]:
     table, losses = result.table("history"), dict[int, list[Metric]]()
-    for name in ("train_loss", "val_loss"):
+    if len(table) > MOST_EPOCHS_LOGGED:
+        from_end = table.groupby("trial").cumcount(ascending=False)
+        stride = math.ceil(len(table) / MOST_EPOCHS_LOGGED)
+        table = table[(from_end % stride == 0) | (table.epoch == 0)]
+    for name in table.columns.intersection(["train_loss", "val_loss", "stop_loss"]):
         for trial, loss, epoch in zip(
             *(table[c].tolist() for c in ("trial", name, "epoch")), strict=True
         ):
