@@ -27,8 +27,14 @@ JOBS = {
     "Text columns, with gaps filled": ("target=y", "degree=1,2", "lam=auto", "missing=median"),
     "`knn`, 20 values of k": ("target=y", NUMERIC, "solver=knn", "neighbors=range(1,21)"),
     "`kernel`, 4 bandwidths": ("target=y", NUMERIC, "solver=kernel", "bandwidth=0.1,0.2,0.5,1"),
-    "SGD, one worker": (*SGD, "n_jobs=1"),
-    "SGD, two workers": (*SGD, "n_jobs=2"),
+    "SGD, 6 trials": SGD,
+    "Least squares, with intervals and p-values": ("target=y", NUMERIC, "degree=3"),
+    "Splines": ("target=y", "basis=spline"),
+    "`regkit auto`": ("experiment=auto", "target=y"),
+}
+MANY_TRIALS = {
+    "500 seeds × 10 degrees": ("seed=range(0,500)", "degree=range(0,10)"),
+    "2,000 descents": ("solver=gd", "lr=logspace(-3,0,2000)"),
 }
 
 
@@ -51,11 +57,15 @@ def rows() -> Iterator[str]:
         yield f"| {job} | {' | '.join(times)} |"
     times = [seconds("predict", f"0_{n}", f"{n}.csv") for n in SIZES]
     yield f"| `regkit predict` | {' | '.join(times)} |"
+    times = [seconds("compare", f"0_{n}", f"1_{n}") for n in SIZES]
+    yield f"| `regkit compare` | {' | '.join(times)} |"
     yield from others()
 
 
 def others() -> Iterator[str]:
     yield "\n| Whole command | Time |\n|---|--:|"
+    for job, settings in MANY_TRIALS.items():
+        yield f"| {job} | {seconds(*settings)} |"
     studies = {
         name: once(partial(process, *REGKIT, f"experiment={name}")).seconds
         for name in Library.of(None).studies

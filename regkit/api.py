@@ -27,6 +27,7 @@ from regkit.search.grid import cases_of
 from regkit.search.problem import prepare_problems
 from regkit.stages import Sweep
 from regkit.support.arrays import Array
+from regkit.support.progress import activity
 
 _ROW_SETTINGS = ("sample_weight", "groups", "split_column")
 _SWEEP_SETTINGS = [
@@ -38,6 +39,7 @@ _SWEEP_SETTINGS = [
 
 
 @documents(_SWEEP_SETTINGS)
+@activity("Starting")
 def sweep(X: Any, y: Any, **settings: Any) -> Result:
     """Validate every combination of the settings that are sequences, and select one.
 

@@ -32,6 +32,7 @@ from regkit.models.trials import Candidates, candidates_of
 from regkit.search.grid import Case
 from regkit.search.problem import make_problem
 from regkit.support.arrays import Array
+from regkit.support.progress import activity
 
 _UNVALIDATED = Validation(test_size=0, cv="none")
 _COLUMN_SETTINGS = (
@@ -90,6 +91,7 @@ class Regressor(
     weight_kind: str = "relative"
     seed: int = 0
 
+    @activity("Fitting")
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit to all the rows.
 
