@@ -14,12 +14,17 @@ import regkit
 from benchmarks.harness import Row, agree, curved, fastest, once, timed
 
 LAMS = np.logspace(-3, 3, 25)
-SIZES = [(200, 1, 10), (5_000, 4, 5), (20_000, 8, 3), (300_000, 8, 3)]  # rows, features, degree
+# Rows, features, the top degree, and the target against the fastest peer.
+SIZES = [(200, 1, 10, 3), (5_000, 4, 5, 10), (20_000, 8, 3, 10), (300_000, 8, 3, 10)]
+SAME_JOB = "`Ridge`, an alpha per target"
+ALSO_WITH_CHECKS = (200, 20_000)
+MOST_ROWS_FOR_HIMALAYA = 5_000  # already far behind, its time grows faster than the rows
+LONG_FROM = 100_000  # rows; each peer then takes seconds and runs once, and GridSearchCV minutes
 
 
-def ours(x, y, degrees):
+def ours(x, y, degrees, checks=False):
     return regkit.sweep(
-        x, y, degree=degrees, lam=LAMS, split="blocks", test_size=0, checks=False
+        x, y, degree=degrees, lam=LAMS, split="blocks", test_size=0, checks=checks
     ).trials.val_mse
 
 
@@ -55,20 +60,30 @@ def grid_search(x, y, degrees):
 
 def rows() -> Iterator[Row]:
     himalaya = HimalayaRidgeCV(LAMS, fit_intercept=True, solver_params={"warn": False})
-    for count, features, top in SIZES:
+    for count, features, top, target in SIZES:
         problem = *curved(count, features), range(1, top + 1)
         job = f"Ridge, {count:,} × {features}, degrees 1 to {top}"
         mine = timed(partial(ours, *problem))
         peers = {
-            "`Ridge`, an alpha per target": partial(alpha_per_target, *problem),
+            SAME_JOB: partial(alpha_per_target, *problem),
             "`RidgeCV`": partial(with_scaling_outside, RidgeCV(LAMS), *problem),
-            "himalaya": partial(with_scaling_outside, himalaya, *problem),
         }
-        if count > 5_000:
-            del peers["himalaya"]  # already far behind, its time grows faster than the rows
-        name, best = fastest(peers)
-        agree(mine.answer, alpha_per_target(*problem), 1e-6)
-        yield Row(job, mine.seconds, name, best.seconds, 10)
-        search = (once if count > 100_000 else timed)(partial(grid_search, *problem))
-        agree(mine.answer, search.answer, 1e-6)
-        yield Row(job, mine.seconds, "`GridSearchCV`", search.seconds, 200)
+        if count <= MOST_ROWS_FOR_HIMALAYA:
+            peers["himalaya"] = partial(with_scaling_outside, himalaya, *problem)
+        if count < LONG_FROM:
+            (name, best), expected = fastest(peers), alpha_per_target(*problem)
+        else:
+            timings = {name: once(work) for name, work in peers.items()}
+            name, best = min(timings.items(), key=lambda pair: pair[1].seconds)
+            expected = timings[SAME_JOB].answer
+        agree(mine.answer, expected, 1e-6)
+        yield Row(f"{job}, `checks=false`", mine.seconds, name, best.seconds, target)
+        if count in ALSO_WITH_CHECKS:
+            checked = timed(partial(ours, *problem, checks=True))
+            agree(checked.answer, expected, 1e-6)
+            yield Row(f"{job}, `checks=true`", checked.seconds, name, best.seconds)
+        if count < LONG_FROM:
+            # Only its first search needs warming: joblib keeps the workers.
+            search = timed(partial(grid_search, *problem), warm=count == SIZES[0][0])
+            agree(mine.answer, search.answer, 1e-6)
+            yield Row(f"{job}, `checks=false`", mine.seconds, "`GridSearchCV`", search.seconds)

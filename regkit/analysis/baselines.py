@@ -84,12 +84,12 @@ def _score(problem: Problem, folds: list[int], most_rows: int) -> Errors:
     is_fitted[rows := np.concatenate(held)] = False
     fitted, fold_of = np.flatnonzero(is_fitted), np.repeat(folds, [len(own) for own in held])
     weights = np.ones(len(data.x)) if data.weights is None else data.weights
+    held_y, held_weights = data.y[rows], weights[rows]
 
     def by_fold(predictions: Array, scored: Array | slice = slice(None)) -> Array:
-        own = rows[scored]
-        squares = weights[own, None] * (data.y[own] - predictions) ** 2
+        squares = held_weights[scored, None] * (held_y[scored] - predictions) ** 2
         sums = [np.bincount(fold_of[scored], column, problem.n_folds) for column in squares.T]
-        return np.column_stack(sums) * float(weights[rows].sum() / weights[own].sum())
+        return np.column_stack(sums) * float(held_weights.sum() / held_weights[scored].sum())
 
     errors = {"mean": by_fold(np.average(data.y[fitted], 0, weights[fitted]))}
     if problem.dataset.recipe.lags:

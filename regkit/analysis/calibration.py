@@ -31,10 +31,12 @@ def with_intervals(
     """
     held = np.concatenate([problem.training.rows(fold.held).index for fold in problem.split.folds])
     # A row that several folds held counts once: its copies would vouch for each other.
-    held, first = np.unique(held, return_index=True)
+    first = np.full(len(problem.training.data.y), len(held))  # each row's first place in `held`
+    np.minimum.at(first, held, np.arange(len(held)))
+    held = np.flatnonzero(first < len(held))
     most = min(max(MOST_CELLS // len(model.recipe.kinds), FEWEST_SAMPLED), MOST_RESIDUALS)
-    sample = _sample(len(held), most, model.seed)
-    held, residuals = held[sample], residuals[first[sample]]
+    held = held[_sample(len(held), most, model.seed)]
+    residuals = residuals[first[held]]
 
     # Under refit the model knows the test rows' levels too, so it has other columns.
     fitted, kinds = problem.delivered_rows(), model.recipe.kinds

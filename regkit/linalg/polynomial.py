@@ -60,9 +60,10 @@ class Terms:
 
     def at(self, point: Array) -> Array:
         """The value of each term at a point (features,), or at several (features, points)."""
-        values = np.ones((len(self), *point.shape[1:]))
-        for start, stop in pairwise(self.counts):
-            values[start:stop] = values[self.parent[start:stop]] * point[self.feature[start:stop]]
+        values = np.asarray(point[self.feature], dtype=float)  # each term's last factor
+        values[0] = 1
+        for start, stop in pairwise(self.counts[1:]):
+            values[start:stop] *= values[self.parent[start:stop]]
         return values
 
     def names(self, features: Sequence[str]) -> list[str]:

@@ -24,8 +24,9 @@ _STATUS_NAMES = [status.name for status in Status]
 def trials_table(results: Sequence[ProblemResult]) -> pd.DataFrame:
     parts = [_columns(number, result) for number, result in enumerate(results)]
     counts = [len(result.problem.trials) for result in results]
+    gaps = [[None] * count for count in counts]
     columns = {
-        name: _join([part.get(name, [None] * n) for part, n in zip(parts, counts, strict=True)])
+        name: _join([part.get(name, own) for part, own in zip(parts, gaps, strict=True)])
         for name in dict.fromkeys(name for part in parts for name in part)
     }
     columns["run_id"] = pd.Series([None] * sum(counts), dtype=str).array  # until MLflow has them
@@ -54,9 +55,8 @@ def as_cell(value: Any) -> Any:
 def _columns(number: int, result: ProblemResult) -> Columns:
     count = len(result.problem.trials)
     shared = {"problem": number, **problem_settings(result.problem)}
-    columns = {"trial": result.first + np.arange(count)} | {
-        n: [v] * count for n, v in shared.items()
-    }
+    columns: Columns = {"trial": result.first + np.arange(count)}
+    columns |= {name: [value] * count for name, value in shared.items()}
     columns |= _parameters(result) | _scores(result) | _scores_by_target(result)
     columns |= _statistics(result)
     # A finding that has a parameter's name says what its `auto` became.
@@ -122,7 +122,7 @@ def _scores(result: ProblemResult) -> Columns:
         return np.where(is_selected, np.mean(values), np.nan)
 
     return {
-        "status": [_STATUS_NAMES[code] for code in scores.status],
+        "status": [_STATUS_NAMES[code] for code in scores.status.tolist()],
         "train_rmse": np.sqrt(scores.train.mean(axis=1)),
         "val_rmse": np.sqrt(scores.val.mean(axis=1)),
         "val_mse": scores.val.mean(axis=1),
@@ -158,9 +158,12 @@ def _statistics(result: ProblemResult) -> Columns:
     columns: Columns = {name: np.full(count, np.nan) for name in ("weight_norm", "nonzero")}
     for trials, details in result.cv.refits:
         for name, values in details.statistics.items():
-            columns.setdefault(name, np.full(count, np.nan))[trials] = values
+            if name not in columns:
+                columns[name] = np.full(count, np.nan)
+            columns[name][trials] = values
+    is_unusable = ~result.scores.is_usable
     for values in columns.values():
-        values[~result.scores.is_usable] = np.nan
+        values[is_unusable] = np.nan
     if not np.isnan(columns["nonzero"]).any():
         columns["nonzero"] = columns["nonzero"].astype(int)
     return columns

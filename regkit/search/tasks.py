@@ -1,5 +1,6 @@
 """What a worker does: fit a task's trials and score them. One trial's error stops no other."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -84,7 +85,8 @@ def _score(problem: Problem, number: int, batch: Batch, fold: Fold) -> FoldResul
         result = FoldResult(batch, number, status, errors, by_epoch=fits.held_errors_by_epoch())
         if fits.held_residuals is not None and _is_worth_keeping(problem, trials):
             result.residuals = fits.held_residuals
-    if not np.isfinite(result.errors[np.less(status, Status.diverged.value)].sum()):
+    is_usable = slice(None) if not any(status) else np.less(status, Status.diverged.value)
+    if not math.isfinite(result.errors[is_usable].sum()):
         raise ArithmeticError("its predictions are NaN, or its errors overflow float64")
     return result
 

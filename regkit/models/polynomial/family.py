@@ -179,14 +179,12 @@ class PolynomialFamily(ModelFamily):
 
     def restore(self, details: Details, index: int, trial: Trial, kinds: Kinds) -> Polynomial:
         anchor, unit, centres = details.arrays["frame"]
-        unlisted = ((_listed_terms(trial).start, 0), (0, 0))  # zeros for a missing intercept
-        return Polynomial(
-            Basis(terms_of(kinds, trial.degree), anchor, unit),
-            np.ascontiguousarray(details.arrays["polynomial"][index].T),
-            np.pad(details.arrays["coefficients"][index].T, unlisted),
-            np.pad(details.arrays["weights"][index].T, unlisted),
-            centres,
-        )
+        polynomial = np.ascontiguousarray(details.arrays["polynomial"][index].T)
+        coefficients, weights = np.zeros((2, *polynomial.shape))  # 0 for a missing intercept
+        coefficients[_listed_terms(trial)] = details.arrays["coefficients"][index].T
+        weights[_listed_terms(trial)] = details.arrays["weights"][index].T
+        basis = Basis(terms_of(kinds, trial.degree), anchor, unit)
+        return Polynomial(basis, polynomial, coefficients, weights, centres)
 
     def adapt(self, trial: Trial, shape: Shape) -> Trial:
         degree, most = trial.degree, shape.max_terms
