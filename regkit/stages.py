@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regkit.analysis import advice, baselines, replay, selected
-from regkit.analysis.exhibits import EXHIBITS
+from regkit.analysis.exhibits import EXHIBITS, effects
 from regkit.analysis.findings import FINDINGS
 from regkit.analysis.jobs import Analysis, Failure, run_analyses
 from regkit.analysis.problem_result import ProblemResult
@@ -131,10 +131,15 @@ class Sweep:
         return self._advance(self._evaluated, selected.plan_delivery, selected.with_delivery)
 
     @lazy
+    @activity("Measuring the effects")
+    def _explained(self) -> list[ProblemResult]:
+        return self._advance(self._delivered, effects.plan_for_words, effects.with_effects)
+
+    @lazy
     @activity("Checking the data and the model")
     def _findings(self) -> tuple[dict[str, pd.DataFrame], list[ProblemResult]]:
         """The tables by name, and the problems with a note of each that failed."""
-        results = self._advance(self._delivered, advice.plan, advice.with_advice)
+        results = self._advance(self._explained, advice.plan, advice.with_advice)
         keys = [(name, number) for name in FINDINGS for number in range(len(results))]
         plans = [FINDINGS[name](results[number]) for name, number in keys]
         frames: dict[str, list[pd.DataFrame]] = {name: [] for name in FINDINGS}
@@ -158,7 +163,7 @@ class Sweep:
     def _compute_exhibits(self, wanted: Sequence[tuple[str, int]]) -> None:
         keys = [key for key in dict.fromkeys(wanted) if key not in self._exhibits]
         # Only the effects are those of the delivered model.
-        stages = (self._delivered if name == "effects" else self._evaluated for name, _ in keys)
+        stages = (self._explained if name == "effects" else self._evaluated for name, _ in keys)
         plans = [EXHIBITS[name](own[n]) for (name, n), own in zip(keys, stages, strict=True)]
         for key, parts in zip(keys, self._run_together(plans), strict=True):
             failures = [part for part in parts if isinstance(part, Failure)]

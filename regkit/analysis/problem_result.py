@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from regkit.analysis.effects import NamedEffect
 from regkit.analysis.generalisation import ErrorEstimate
 from regkit.analysis.jobs import Analysis
 from regkit.config.trial import Trial
@@ -52,6 +53,8 @@ class ProblemResult:
         The names of the checks that found something.
     model
         The same fit as the user gets it.
+    effects
+        The model's, where they take the place of its equation.
     failures
         What could not be computed after the selection, and why.
     """
@@ -71,6 +74,7 @@ class ProblemResult:
     advice: Change | None = None
     faults: Sequence[str] = ()
     model: Model | None = None
+    effects: Sequence[NamedEffect] = ()
     failures: Sequence[str] = ()
 
     @property

@@ -80,7 +80,11 @@ def varied(result: SweepResult) -> list[str]:
     columns = setting_columns(trials.columns)
     names = {name for summary in result.summaries for name in summary.varied}
     if len(result.summaries) > 1:
-        names |= {n for n in columns if not is_parameter(n) and trials[n].nunique() > 1}
+        # What comes with a data set or a study, such as its number of rows, was not swept.
+        carriers = [name for name in ("experiment", "dataset") if name in columns]
+        differing = [n for n in columns if not is_parameter(n) and trials[n].nunique() > 1]
+        within = trials[differing].groupby([trials[n] for n in carriers], dropna=False).nunique()
+        names |= {name for name in differing if name in carriers or within[name].max() > 1}
     return [name for name in columns if name in names]
 
 

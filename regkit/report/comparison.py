@@ -100,6 +100,13 @@ def on_ties(trials: pd.DataFrame, summary: Summary) -> Iterator[str]:
             f"Not a clear win: {counted(others, 'other trial')} {'is' if others == 1 else 'are'}"
             " tied with the best, within the noise of the folds."
         )
+        best = trials.sort_values("val_r2", ascending=False).iloc[0]
+        faulty = int((trials.tied.eq(True) & trials.verdict.isin(["underfit", "overfit"])).sum())
+        if faulty and best.verdict == "good":
+            yield (
+                f"A tie only means that the folds cannot prove a difference: {faulty:,} of them"
+                f" {'errs' if faulty == 1 else 'err'} enough more to be called underfit or overfit."
+            )
 
 
 def _cells(row: dict[Any, Any]) -> list[str]:

@@ -55,6 +55,7 @@ def explorer_data(result: SweepResult, listed: Array, replays: Replays | None) -
             troubles[number] = one_line(error)
     return {
         "trials": listed.tolist(),
+        "start": int(np.argmax(trials.problem == trials.problem.min())),  # the one described
         "problems": trials.problem.tolist(),
         "names": _names(trials, varied),
         "controls": [_control(name, trials[name]) for name in varied],
@@ -137,14 +138,8 @@ def _problem(view: View, replay: Replay) -> Json:
     plays = {}
     for trial, frames in replay.frames.items():
         own = history[history.trial == trial]
-        epochs = own.epoch.to_numpy()
-        loss = charts.loss_chart(
-            epochs,
-            own.train_loss.to_numpy(),
-            own.val_loss.to_numpy(),
-            view.own.loc[trial].get("best_epoch", np.nan),
-        )
-        x = loss.marks[0].x[np.searchsorted(epochs, frames.epochs)]
+        loss = charts.loss_chart(own, view.own.loc[trial].get("best_epoch", np.nan))
+        x = loss.marks[0].x[np.searchsorted(own.epoch, frames.epochs)]
         plays[trial] = {
             "epochs": frames.epochs.tolist(),
             "losses": [readable(value, 4) for value in frames.losses],
@@ -173,9 +168,12 @@ def _error_charts(view: View) -> Iterator[Json]:
         if (own := trials.dropna(subset=name))[view.ranking].notna().any():
             yield _chart(f"Error by {SYMBOLS.get(name, name)}", charts.error_chart(view, own, name))
     if {"degree", "lam"} <= set(numeric):
+        # Each penalty has its own λ, and one map of them all would be mostly gaps.
         cells = trials.dropna(subset=["degree", "lam"])
-        if cells[view.ranking].notna().any() and cells.lam.nunique() < len(cells):
-            yield _chart("Error by degree and λ", charts.heat_chart(view, cells))
+        kinds = [name for name in ("penalty", "target_transform") if name in view.summary.varied]
+        for own in [own for _, own in cells.groupby(kinds)] if kinds else [cells]:
+            if own[view.ranking].notna().any() and own.lam.nunique() < len(own):
+                yield _chart("Error by degree and λ", charts.heat_chart(view, own))
 
 
 def _chart(title: str, chart: "Chart") -> Json:

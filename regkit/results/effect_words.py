@@ -1,16 +1,19 @@
 """A spline's strongest effects in words, where a polynomial has its equation."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from regkit.analysis.effects import NamedEffect, is_clear
+from regkit.analysis.effects import BAND, NamedEffect, is_clear
 from regkit.errors import counted, listing
 from regkit.models.delivered import Model
+from regkit.support.arrays import Array
 from regkit.support.numbers import readable
 
 MOST_EFFECTS = 6
 WIGGLE = 0.1  # of a curve's height: turning back by less does not change its direction
+UNSURE = 3  # times a curve's median standard error
 UNCLEAR = "has no clear effect"
 
 
@@ -46,6 +49,9 @@ def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
     errors = np.zeros(len(values)) if effect.standard_errors is None else effect.standard_errors
     if not is_clear(values, errors):
         return UNCLEAR
+    if axis.levels is None:
+        known = _without_unsure_ends(values, errors)
+        axis, values = replace(axis, grid=axis.grid[known]), values[known]
     high, low = int(values.argmax()), int(values.argmin())
     if axis.levels is not None:
         return (
@@ -61,3 +67,10 @@ def describe_effect(effect: NamedEffect, is_log: bool = False) -> str:
             return f"{verb} {by(change)} {span}"
     ends = f"highest near {axis.describe(high)} and lowest near {axis.describe(low)}"
     return f"is {ends}, which differ {by(values[high] - values[low])}"
+
+
+def _without_unsure_ends(values: Array, errors: Array) -> slice:
+    """Where few rows lie a curve can run far off, and the words should not quote it there."""
+    is_sure = (errors <= UNSURE * np.median(errors)) | (2 * BAND * errors < abs(values))
+    first, last = np.flatnonzero(is_sure)[[0, -1]]
+    return slice(first, last + 1) if last > first else slice(None)

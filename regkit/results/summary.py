@@ -129,7 +129,7 @@ def _summary(number: int, result: ProblemResult, label: dict[str, Any]) -> Summa
         and not (result.faults or result.failures),
         first_target_scores=_first_target_scores(result),
         reason=wording.reason(result),
-        equations=list(wording.equations(problem, result.model)) if result.model else [],
+        equations=list(wording.equations(result, result.model)) if result.model else [],
         scores=_scores(result),
         notes=wording.notes(result),
         default_figures=problem.case.default_figures,

@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from math import ceil, log10
 
 import numpy as np
 
 from regkit.analysis.effects import fitted_targets, spline_effects
-from regkit.analysis.exhibits.effects import without_bands
+from regkit.analysis.exhibits.effects import LONGEST_EQUATION
 from regkit.analysis.problem_result import ProblemResult
 from regkit.data.splits import way_of
 from regkit.errors import counted, listing
@@ -19,11 +20,12 @@ from regkit.models.transformed import Retransformed
 from regkit.results.effect_words import describe_effects
 from regkit.results.names import trial_name
 from regkit.results.verdict_words import describe_verdict
-from regkit.search.problem import Problem
-from regkit.support.arrays import Array
+from regkit.support.arrays import Array, or_one
 from regkit.support.numbers import readable
 
-LONGEST_EQUATION = 20  # terms
+FEWEST_DIGITS, MOST_DIGITS = 6, 17
+FAITHFUL = 0.01  # of the predictions' spread: at worst, a printed equation is off by this much
+SAMPLED_ROWS = 100
 MOST_EQUATIONS = 5
 
 
@@ -39,6 +41,8 @@ def finding(result: ProblemResult, varied: Sequence[str]) -> str:
         return f"Fitted: {name}, without validation."
     role = "Fitted" if len(problem.trials) == 1 else "Selected" if result.is_simplified else "Best"
     error = f"Validation RMSE {readable(np.sqrt(result.scores.val[index].mean()))}"
+    if (targets := len(problem.dataset.recipe.targets)) > 1:
+        error += f" over the {targets:,} targets together"
     if result.baselines:
         error += f", against {readable(result.baseline_rmse('mean'))} for the mean"
     return f"{role}: {name}. {error}. {describe_verdict(result)}".strip()
@@ -56,7 +60,7 @@ def reason(result: ProblemResult) -> str:
     return f"Trial {result.first + index} {why}."
 
 
-def equations(problem: Problem, model: Model) -> Iterator[str]:
+def equations(result: ProblemResult, model: Model) -> Iterator[str]:
     fitted, targets = model.fitted.core, fitted_targets(model)
     if isinstance(fitted, Spline):
         for t, target in enumerate(targets[:MOST_EQUATIONS]):
@@ -67,16 +71,29 @@ def equations(problem: Problem, model: Model) -> Iterator[str]:
         yield f"{listing(targets, 3)}: {how} by {model.trial.family}"
         return
     terms = fitted.basis.terms.names(model.recipe.features)
+    digits = _digits_needed(fitted, result.problem.delivered_rows().filled().sample(SAMPLED_ROWS).x)
     for t, target in enumerate(targets[:MOST_EQUATIONS]):
-        yield f"{target} = {_sum_of_terms(terms, fitted.coefficients[:, t], fitted.weights[:, t])}"
-    is_long = np.count_nonzero(fitted.coefficients[1:, 0]) > LONGEST_EQUATION
-    if is_long and "effects" in problem.case.figures:
-        yield from describe_effects(targets[0], without_bands(problem, model), model)
+        own = fitted.coefficients[:, t], fitted.weights[:, t]
+        yield f"{target} = {_sum_of_terms(terms, *own, digits[t])}"
+    if result.effects:
+        yield from describe_effects(targets[0], result.effects, model)
     if len(targets) > MOST_EQUATIONS:
         yield f"... and {counted(len(targets) - MOST_EQUATIONS, 'more target')}"
 
 
-def _sum_of_terms(terms: Sequence[str], coefficients: Array, weights: Array) -> str:
+def _digits_needed(fitted: Polynomial, x: Array) -> list[int]:
+    """For each target, so that the printed equation predicts as the model does at these rows.
+
+    Rounding to d digits moves a prediction by up to 5·10⁻ᵈ · Σ|coefficient · term|. That sum dwarfs
+    the prediction where terms cancel, as the powers of a year do.
+    """
+    sizes = fitted.basis.terms.at(abs(x).max(axis=0)) @ abs(fitted.coefficients)
+    spread = fitted.predict(x).std(axis=0)
+    ratios = np.where(spread > 0, 5 * sizes / or_one(FAITHFUL * spread), 1)
+    return [max(ceil(log10(ratio)), FEWEST_DIGITS) for ratio in np.nan_to_num(ratios).clip(1)]
+
+
+def _sum_of_terms(terms: Sequence[str], coefficients: Array, weights: Array, digits: int) -> str:
     used = 1 + np.flatnonzero(coefficients[1:])
     if len(used) > LONGEST_EQUATION:
         # A polynomial's terms cancel each other, so that a few of them are no approximation.
@@ -87,9 +104,16 @@ def _sum_of_terms(terms: Sequence[str], coefficients: Array, weights: Array) -> 
             f"a sum of {len(used):,} terms, which coefficients.csv lists. The largest weights are"
             f" those of {largest}."
         )
-    text = f"{coefficients[0]:.6g}" if coefficients[0] or not len(used) else ""
+    if digits > MOST_DIGITS:
+        return (
+            f"a sum of {len(used):,} terms, which cancel beyond the digits that could be printed."
+            " coefficients.csv lists them, but only regkit predict gives the model's values."
+        )
+    text = f"{coefficients[0]:.{digits}g}" if coefficients[0] or not len(used) else ""
     for j in used.tolist():
-        text += f" {'-' if coefficients[j] < 0 else '+'} {abs(coefficients[j]):.6g}*{terms[j]}"
+        text += (
+            f" {'-' if coefficients[j] < 0 else '+'} {abs(coefficients[j]):.{digits}g}*{terms[j]}"
+        )
     return text.removeprefix(" + ").strip()
 
 

@@ -195,6 +195,7 @@ def test_a_diverged_trial_says_so(browser, swept):
     report = Report(browser, swept("descent").folder, "#trial=1")
     assert (report.text("#verdict"), report.text("#validation")) == ("diverged", "none")
     assert report.coefficients == {}
+    assert report.each("#usage", "node.hidden") == [True]
 
 
 def test_every_setting_has_a_control_and_every_model_its_own_fit(browser, swept):
@@ -259,6 +260,14 @@ def test_a_thousand_trials_of_many_terms_stay_under_three_megabytes():
     assert (result.folder / "report.html").stat().st_size < 3e6
     data = sent(result)
     assert len(data["coefficients"]["places"]) == len(data["charts"]["0"]["fitted"]) == 1000
+
+
+def test_the_explorer_starts_on_the_problem_that_the_page_describes():
+    sweep = "dataset=sine,houses", "degree=1,2", "seed=range(0,3)", "plots=false"
+    result = regkit.run(*sweep, "tracking_uri=none")
+    data = sent(result)
+    assert data["trials"][data["start"]] == result.problems[0].selected != data["trials"][0]
+    assert [control["name"] for control in data["controls"]] == ["dataset", "seed", "degree"]
 
 
 @pytest.mark.parametrize(("dimensions", "is_drawn"), [(1, True), (3, False)])

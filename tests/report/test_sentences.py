@@ -1,11 +1,16 @@
 """The answer and the titles of the selection's figures, where they must and must not be said."""
 
+from fractions import Fraction
+
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import column, quick_run
 from lessons import assert_tidy
 
 import regkit
+from regkit.analysis.effects import Axis, NamedEffect
+from regkit.results.effect_words import describe_effect
 from regkit.results.names import trial_name
 
 RANDOM = np.random.default_rng(0)
@@ -69,6 +74,63 @@ def test_a_long_equation_is_never_cut_short(data):
     (equation,) = quick_run(*arguments).problems[0].equations
     assert equation.startswith("mpg = a sum of 119 terms")
     assert " + " not in equation
+
+
+@pytest.mark.parametrize(("degree", "is_printed"), [(1, True), (3, True), (4, True), (9, False)])
+def test_a_printed_equation_predicts_as_the_model_does(degree, is_printed):
+    years = pd.DataFrame({"year": 1984 + 25 * X})
+    result = regkit.sweep(years, Y, degree=degree)
+    (equation,) = result.problems[0].equations
+    assert ("cancel beyond the digits" not in equation) == is_printed
+    if is_printed:
+        parts = equation.removeprefix("y = ").replace("+ ", "+").replace("- ", "-").split()
+        value = sum(Fraction(part.partition("*")[0]) * 2000**n for n, part in enumerate(parts))
+        (predicted,) = result.best.predict(pd.DataFrame({"year": [2000]}))
+        assert float(value) == pytest.approx(predicted, abs=0.01 * Y.std())
+
+
+def test_an_effect_is_not_quoted_where_it_is_unsure():
+    axis, values = Axis("x", range(1), np.arange(6.0)), np.array([0, 1, 2, 3, 4, 90.0])
+    sure, unsure = (np.array([0.1] * 5 + [last]) for last in (1, 60))
+    assert describe_effect(NamedEffect((axis,), values, 1, sure)) == "rises by 90 between 0 and 5"
+    assert describe_effect(NamedEffect((axis,), values, 1, unsure)) == "rises by 4 between 0 and 4"
+
+
+def test_a_long_polynomials_words_and_figure_agree_on_what_is_unclear():
+    x = pd.DataFrame(np.random.default_rng(1).normal(size=(150, 6)), columns=list("abcdef"))
+    result = regkit.sweep(x, 3 * x.a + Y[:150] / 1e5, degree=2, figures=["effects"])
+    curves = result.exhibit("effects").query("part == 'curve'")
+    curves = curves.assign(low=curves.value - 2 * curves.standard_error)
+    curves = curves.assign(high=curves.value + 2 * curves.standard_error).groupby("name")
+    unclear = curves.low.max() <= curves.high.min()
+    line = result.problems[0].equations[-1]
+    assert 0 < unclear.sum() < 6
+    assert all((f"'{name}'" in line) == is_unclear for name, is_unclear in unclear.items())
+
+
+def test_the_path_leaves_out_a_trial_that_was_refitted_to_more_levels():
+    x = pd.DataFrame({"x": X, "level": np.resize(list("ab"), 200), "part": "train"})
+    x.loc[180:, ["level", "part"]] = "c", "test"
+    sweep = {"penalty": ["ridge", "lasso"], "split_column": "part", "refit": True}
+    figure = regkit.sweep(x, Y, **sweep).figures["paths"]
+    assert "ridge keeps 2 of 2 terms" in figure.finding
+    assert not any("level=c" in label for label in legend_of(figure))
+
+
+def test_a_tie_with_a_trial_that_has_a_worse_verdict_is_explained():
+    said = []
+    for seed in range(12):
+        result = quick_run("dataset.n=30", "degree=range(3,13)", f"seed={seed}")
+        trials = result.trials
+        faulty = trials.tied & trials.verdict.isin(["underfit", "overfit"])
+        said.append("A tie only means" in repr(result))
+        assert said[-1] == (faulty.any() and trials.verdict[trials.val_rmse.idxmin()] == "good")
+    assert 0 < sum(said) < 12
+
+
+def test_the_curve_that_stops_a_descent_is_drawn():
+    figure = quick_run("solver=gd", "degree=5", "stop=validation").figures["loss_curves"]
+    assert "rows set aside for stopping" in legend_of(figure)
 
 
 def test_a_title_names_a_tie_and_only_a_tie():

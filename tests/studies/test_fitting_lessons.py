@@ -310,7 +310,9 @@ def test_multi_output(seed):
     )
     title = titles(result)["forecast"]
     assert model < last
-    assert title.startswith(f"One step ahead, the model (RMSE {readable(model)}) ")
+    assert title.startswith(
+        f"On the test rows, one step ahead, the model (RMSE {readable(model)}) "
+    )
     assert f"the last value ({readable(last)})" in title
     assert "loses" not in title
     assert "step 1 of 5" in result.figures["forecast"].detail

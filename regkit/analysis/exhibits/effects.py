@@ -1,6 +1,7 @@
 """The delivered model's effects on its first target, as one long table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from typing import Any
@@ -16,17 +17,19 @@ from regkit.analysis.effects import (
     partial_effects,
     spline_effects,
 )
-from regkit.analysis.jobs import Analysis
+from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
 from regkit.linalg.rows import Rows
 from regkit.models.base import FittedModel
 from regkit.models.delivered import Model
 from regkit.models.folds import TrainingSet
+from regkit.models.polynomial.fitted import Polynomial
 from regkit.models.spline import Spline
 from regkit.search.plan import cost
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array, evenly_spread
 
+LONGEST_EQUATION = 20  # terms
 MOST_EFFECTS = 12
 SAMPLED_ROWS, RUG_ROWS = 2_000, 300
 JACKKNIFE_GROUPS = 10
@@ -34,24 +37,51 @@ SLOW_FIT = 0.1  # estimated seconds, above which half as many groups do
 
 
 def plan(result: ProblemResult) -> list[Analysis]:
-    if result.model is None or (index := result.selected) is None:
+    if result.model is None or result.selected is None:
         return []
-    is_spline = isinstance(result.model.fitted.core, Spline)
+    return [_analysis(result, partial(_table, known=result.effects), is_known=bool(result.effects))]
+
+
+def plan_for_words(result: ProblemResult) -> list[Analysis]:
+    """If effects are asked for, they stand in for an equation that is too long to print."""
+    fitted = result.model and result.model.fitted.core
+    if not isinstance(fitted, Polynomial) or "effects" not in result.problem.case.figures:
+        return []
+    is_long = np.count_nonzero(fitted.coefficients[1:, 0]) > LONGEST_EQUATION
+    return [_analysis(result, _effects, is_known=False)] if is_long else []
+
+
+def with_effects(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResult:
+    """After a failure the figure tries again, and reports it."""
+    if not outcomes or isinstance(outcomes[0], Failure):
+        return result
+    return replace(result, effects=outcomes[0])
+
+
+def _analysis(result: ProblemResult, job: Callable[..., Any], is_known: bool) -> Analysis:
+    model, index = result.model, result.selected
+    assert model is not None
+    assert index is not None
     groups = JACKKNIFE_GROUPS // (2 if cost(result.problem, [index]) > SLOW_FIT else 1)
-    job = partial(_table, model=result.model, groups=groups)
-    return [result.analysis(job, [index], 0 if is_spline else groups)]
+    fits = 0 if is_known or isinstance(model.fitted.core, Spline) else groups
+    return result.analysis(partial(job, model=model, groups=groups), [index], fits)
 
 
-def _table(problem: Problem, model: Model, groups: int) -> dict[str, Any] | None:
-    """Rows of `part` curve, rug and map, and one `listed` for each effect, drawn or not."""
-    rows = _fitted_rows(problem)
-    x = rows.filled().sample(SAMPLED_ROWS).x
+def _effects(problem: Problem, model: Model, groups: int) -> list[NamedEffect]:
     if isinstance(model.fitted.core, Spline):
-        effects = spline_effects(model)
-    else:
-        replicates = [_predictor(own) for own in _jackknife(problem, model, rows, groups)]
-        effects = partial_effects(model.recipe, x, _predictor(model.fitted), replicates)
+        return spline_effects(model)
+    rows = _fitted_rows(problem)
+    replicates = [_predictor(own) for own in _jackknife(problem, model, rows, groups)]
+    x = rows.filled().sample(SAMPLED_ROWS).x
+    return partial_effects(model.recipe, x, _predictor(model.fitted), replicates)
 
+
+def _table(
+    problem: Problem, model: Model, groups: int, known: Sequence[NamedEffect]
+) -> dict[str, Any] | None:
+    """Rows of `part` curve, rug and map, and one `listed` for each effect, drawn or not."""
+    effects = known or _effects(problem, model, groups)
+    x = _fitted_rows(problem).filled().sample(SAMPLED_ROWS).x
     parts = [{"part": ["listed"], **_heading(n, effect)} for n, effect in enumerate(effects)]
     drawable = [(number, effect) for number, effect in enumerate(effects) if len(effect.axes) < 3]
     for number, effect in drawable[:MOST_EFFECTS]:
@@ -60,12 +90,6 @@ def _table(problem: Problem, model: Model, groups: int) -> dict[str, Any] | None
         return None
     table = pd.concat(map(pd.DataFrame, parts), ignore_index=True)
     return {str(name): own for name, own in table.items()} | {"target": fitted_targets(model)[0]}
-
-
-def without_bands(problem: Problem, model: Model) -> list[NamedEffect]:
-    """Of the first target. These need no further fit."""
-    x = _fitted_rows(problem).filled().sample(SAMPLED_ROWS).x
-    return partial_effects(model.recipe, x, _predictor(model.fitted), ())
 
 
 def _fitted_rows(problem: Problem) -> Rows:

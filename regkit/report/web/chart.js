@@ -96,7 +96,7 @@ class Chart {
   }
 
   resize() {
-    const width = this.element.clientWidth, height = Math.min(Math.max(0.55 * width, 190), 260);
+    const width = Math.max(this.element.clientWidth, 240), height = Math.min(Math.max(0.55 * width, 190), 260);
     this.left = 12 + CHARACTER_WIDTH * Math.max(...this.y.texts.map(text => text.length));
     [this.top, this.width, this.height] = [10, width - this.left - 18, height - 32];
     build(this.picture, { width, height }, []);

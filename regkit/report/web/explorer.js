@@ -15,7 +15,7 @@ const rows = [...part("trials").tBodies[0].rows];  // in the order of data.trial
 const headings = [...part("trials").tHead.rows[0].cells];
 const columnOf = Object.fromEntries(headings.map((heading, column) => [heading.textContent.trim(), column]));
 const coefficients = { ...data.coefficients, values: unpackNumbers(data.coefficients.values), sizes: unpackShares(data.coefficients.sizes) };
-const state = { index: 0, frame: null, timer: null };  // a frame of null is the finished fit
+const state = { index: data.start, frame: null, timer: null };  // a frame of null is the finished fit
 
 // Each was sent as the upper half of a float64.
 function unpackNumbers(text) {
@@ -70,7 +70,7 @@ function makeControl(control) {
   const input = control.isNumeric
     ? html("input", { type: "range", min: 0, name: control.name })
     : html("select", { name: control.name }, ...control.values.map((value, choice) => html("option", { value: choice }, value)),
-      ...(control.choices.includes(-1) ? [html("option", { value: -1 }, "none")] : []));
+      ...(control.choices.includes(-1) ? [html("option", { value: -1 }, "not used")] : []));
   const output = html("span", { class: "value" });
   let stops = [];
   input.oninput = () => choose(nearestWith(control, control.isNumeric ? stops[input.value] : +input.value));
@@ -145,6 +145,7 @@ function show() {
   controlUpdates.forEach(update => update());
   showReading(play);
   part("missing").textContent = [showCharts(play), showCoefficients(play)].join(" ").trim();
+  part("usage").hidden = !cellOf("train_rmse");
   part("trial-number").textContent = data.trials[state.index];
   document.querySelector("#trials [aria-current]")?.removeAttribute("aria-current");
   rows[state.index].setAttribute("aria-current", true);

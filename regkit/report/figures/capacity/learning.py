@@ -16,7 +16,9 @@ FALLING, LEVEL = 0.05, 0.03
 
 def learning_curve(view: View) -> Plot:
     curve = view.exhibit("learning_curve")
-    figure, axes = style.single(outlook(curve), view.summary.label, view.choice)
+    in_time = view.own.split.iloc[0] == "time"
+    folds = "on the later folds only, so it ends elsewhere than the validation RMSE" * in_time
+    figure, axes = style.single(outlook(curve), view.summary.label, view.choice, folds)
     _error_axes(axes, view, curve, ["train_rmse", "val_rmse"])
     _learning(axes, curve)
     style.legend(figure, axes)
@@ -39,7 +41,8 @@ def outlook(curve: pd.DataFrame) -> str:
     # A fall that ended early in that stretch says nothing of further rows.
     late_fall = 1 - last.val_rmse / since.iloc[(len(since) - 1) // 2]
     stretch = f"from {half.rows:,.0f} rows to {last.rows:,.0f}"
-    if fall > FALLING and late_fall > FALLING / 2:
+    is_new_low = last.val_rmse < (1 - FALLING) * curve.val_rmse[curve.rows <= half.rows].min()
+    if is_new_low and late_fall > FALLING / 2:
         share = min(fall, 0.99)  # an error that is left has not fallen by 100%
         return f"More rows should help: the validation error fell by {share:.0%} {stretch}"
     if since.max() > (1 + LEVEL) * since.min():

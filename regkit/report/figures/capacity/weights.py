@@ -60,7 +60,14 @@ class Path(NamedTuple):
         return str(self.best.penalty).replace("_", " ")
 
     def kept(self, trial: Any) -> int:
+        if trial not in self.weights.index:
+            return int(self.trials.nonzero[trial])
         return int(np.count_nonzero(self.weights.loc[trial]))
+
+    @property
+    def near_best(self) -> Row:
+        """The weights at the best λ, or at the next if that trial is not on the path."""
+        return self.weights.reindex(self.trials.index).ffill().bfill().loc[self.best.trial]
 
 
 def paths(view: View) -> Plot | None:
@@ -77,11 +84,15 @@ def paths(view: View) -> Plot | None:
         f"the {MOST_PATHS} largest of {most:,} terms" if most > MOST_PATHS else "",
     ]
     figure, grid = style.panels(len(found), _what_is_kept(view, found), *details, height=3.8)
-    at_best = pd.concat([path.weights.loc[path.best.trial] for path in found], axis=1).abs()
+    at_best = pd.concat([path.near_best for path in found], axis=1).abs()
     colours = dict(zip(at_best.max(axis=1).nlargest(NAMED_PATHS).index, style.SERIES, strict=False))
     for axes, path in zip(grid, found, strict=True):
         _draw_path(axes, view, path, colours)
-        _weight_axis(axes, pd.concat(path.weights for path in found), at_best.max().max())
+        # Panels share a scale if their weights are in the same units.
+        units = path.best.get("target_transform")
+        alike = [other for other in found if other.best.get("target_transform") == units]
+        largest = max(other.near_best.abs().max() for other in alike)
+        _weight_axis(axes, pd.concat(other.weights for other in alike), largest)
     style.legend(figure, *grid)
     return figure
 
@@ -94,8 +105,10 @@ def _paths(view: View, spared: list[str]) -> Iterator[Path]:
             continue
         best = group.iloc[group[view.ranking].argmin()]
         line = view.around(best, "lam").dropna(subset="weight_norm")
-        weights = _weights_of(view, line).pivot_table("weight", "trial", "term")
-        weights = weights.reindex(line.index).drop(columns=spared, errors="ignore")
+        # A trial that was refitted to all the rows has other weights, and maybe other terms.
+        on_path = line[~(line.selected & line.get("refit", False))]
+        weights = _weights_of(view, on_path).pivot_table("weight", "trial", "term")
+        weights = weights.reindex(on_path.index).drop(columns=spared, errors="ignore")
         if weights.shape[1]:
             yield Path(line, weights, best)
 
@@ -124,8 +137,7 @@ def _what_is_kept(view: View, found: list[Path]) -> str:
 
 def _draw_path(axes: Axes, view: View, path: Path, colours: dict[str, str]) -> None:
     x = pd.Series(style.setting_axis(axes, "lam", path.trials.lam), path.trials.index)
-    # A trial that was refitted to all the rows has weights that are not on this path.
-    table = path.weights[~(path.trials.selected & path.trials.get("refit", False))]
+    table = path.weights
     along, labels = x[table.index], style.shorten_all(list(colours), 24)
     for (term, colour), label in zip(colours.items(), labels, strict=True):
         # matplotlib would hide a label that began with an underscore.

@@ -36,9 +36,7 @@ def loss_curves(view: View) -> Plot | None:
         return _by_step(view, trials, history, "epoch", "train_loss")
     finding = _race(view, trials, history, "epoch", "train_loss").finding
     figure, axes = style.single(finding, view.summary.label)
-    epochs, kept = history.epoch.to_numpy(), trials.iloc[0].get("best_epoch", np.nan)
-    chart = loss_chart(epochs, history.train_loss.to_numpy(), history.val_loss.to_numpy(), kept)
-    draw(chart, axes)
+    draw(loss_chart(history, trials.iloc[0].get("best_epoch", np.nan)), axes)
     style.legend(figure, axes)
     return figure
 

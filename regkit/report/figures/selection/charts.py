@@ -26,6 +26,11 @@ ABOVE, BELOW = 300, 30
 OFF_THE_SCALE = "off the scale"
 ROOM_TO_SWING = 0.3  # of the target's range, above and below: a fit may pass the rows by so much
 MOST_MARKERS = 30  # on a line
+_LOSSES = {
+    "train_loss": ("training", style.TRAIN),
+    "val_loss": ("validation", style.VAL),
+    "stop_loss": ("rows set aside for stopping", style.SERIES[1]),
+}
 _HEAT = [to_hex(colour) for colour in colormaps["viridis_r"](np.linspace(0, 1, 64))]
 
 Line = tuple[Array, Array]  # x and y
@@ -130,18 +135,17 @@ def line_of(table: pd.DataFrame) -> Line:
     return table.x.to_numpy(), table.y.to_numpy()
 
 
-def loss_chart(epochs: Array, train: Array, val: Array, kept: Any) -> Chart:
+def loss_chart(history: pd.DataFrame, kept: Any) -> Chart:
     """One descent's losses by epoch. `kept` is the epoch that early stopping kept, or NaN."""
-    losses = np.concatenate([train, val])
+    epochs = history.epoch.to_numpy()
+    curves = {name: history[name].to_numpy(float) for name in _LOSSES if name in history}
+    losses = np.concatenate(list(curves.values()))
     losses = losses[np.isfinite(losses) & (losses > 0)]
     y_axis = linear_axis("loss per row", [*losses, 0])
     if len(losses) and losses.max() > WIDE_RANGE * losses.min():
         y_axis = log_axis_around("loss per row", losses.min(), losses.max())
     x_axis, x = setting_axis("epoch", epochs)
-    marks = [
-        Mark("line", "training", style.TRAIN, x, train),
-        Mark("line", "validation", style.VAL, x, val),
-    ]
+    marks = [Mark("line", *_LOSSES[name], x, y) for name, y in curves.items()]
     if pd.notna(kept):
         at, ends = np.interp([kept, kept], epochs, x), np.array([y_axis.low, y_axis.high])
         marks.append(Mark("dashed", f"kept: epoch {int(kept):,}", style.CHOSEN, at, ends))

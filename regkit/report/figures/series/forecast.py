@@ -35,7 +35,7 @@ def forecast(view: View) -> Plot:
         periods = {overview: whole, f"The last {CLOSE_UP} rows": table[-CLOSE_UP:]}
     figure, grid = style.panels(
         len(periods),
-        ("One step ahead, the" if has_lags else "The") + f" model {comparison}",
+        f"On the {part} rows{', one step ahead' * has_lags}, the model {comparison}",
         view.summary.label,
         view.choice,
         f"errors on all {counted(int(facts.held_rows), f'{part} row')}"
