@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,12 @@ from regkit.support.arrays import Array
 _TIME_WORD = re.compile("years?|yr|date|time|period|month|week|day|quarter", re.IGNORECASE)
 
 
+class Times(NamedTuple):
+    name: str
+    values: Array
+    are_dates: bool  # then they are days since 1970
+
+
 @dataclass(frozen=True, eq=False)
 class Timeline:
     """`order` lists the table's rows from first to last, without those that have no time."""
@@ -22,6 +29,7 @@ class Timeline:
     day_first: bool | None
     order: Array
     series_overlap: bool  # whether several series run at the same time
+    times: Times  # in `order`
     notes: list[str] = field(default_factory=list)
 
 
@@ -88,7 +96,9 @@ def order_by_time(
         )
     read_as = dates.day_first if dates else None
     overlap = bool((np.diff(times[by_series]) < 0).any())
-    return Timeline(name, read_as, by_series if series_by_series else order, overlap, notes)
+    order = by_series if series_by_series else order
+    in_order = Times(name, times[order], bool(dates and not dates.is_clock))
+    return Timeline(name, read_as, order, overlap, in_order, notes)
 
 
 def _time_of_day(table: Table) -> Array | float:

@@ -16,7 +16,8 @@ TYPE_SIZE = 10.0  # of the smallest label
 _LINE = 1.22  # in ems, from one line of type to the next
 _OTHER_FONTS_WIDTH = 1.05  # in ems: a generous guess, since CJK characters are 1
 _EM_SPACE = 0x2003
-_PIECES = re.compile(r"[^ _/]*[ _/]+|[^ _/]+")  # a line may end after any of these
+# A line may end after a space, an underscore or a slash, but not within "λ = 0".
+_PIECES = re.compile(r"(?: = |[^ _/])+[ _/]*|[ _/]+")
 
 
 def width(text: str, size: float = TYPE_SIZE, bold: bool = False) -> float:

@@ -138,6 +138,7 @@ class Plot(Figure):
         columns = max(min(options.get("ncols", options.get("ncol", 4)), len(labels)), 1)
         while columns > 1 and _legend_width(widths, columns) > room:
             columns -= 1
+        columns = ceil(len(labels) / ceil(len(labels) / columns)) if labels else 1  # even rows
         fixed = {"handles", "labels", "ncol", "fontsize", "columnspacing", "handlelength"}
         options = {name: value for name, value in options.items() if name not in fixed}
         options |= {"loc": "upper center", "ncols": columns, "borderaxespad": 0}

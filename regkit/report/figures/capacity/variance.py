@@ -4,10 +4,11 @@ import pandas as pd
 
 from regkit.analysis.exhibits.capacity.bias_variance import DRAWS
 from regkit.report.figures import style
-from regkit.report.figures.capacity.words import in_words, joined, name_of, sentence
+from regkit.report.figures.capacity.words import joined, sentence
 from regkit.report.figures.kinds import CURVE_SETTINGS
+from regkit.report.figures.scales import SETTING_LABELS
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View
+from regkit.report.figures.view import View, in_words
 from regkit.support.numbers import readable
 
 HEADROOM = 4  # times the least error: a taller axis would flatten the U
@@ -37,7 +38,7 @@ def bias_variance(view: View) -> Plot | None:
     figure, grid = style.panels(len(lines), finding, view.summary.label, _draws(view), height=3.8)
     for axes, (name, line) in zip(grid, lines.items(), strict=True):
         _decomposition(axes, name, line)
-        style.labelled(axes, style.SYMBOLS.get(name, name), f"mean squared error of {view.target}")
+        style.labelled(axes, SETTING_LABELS.get(name, name), f"mean squared error of {view.target}")
         axes.set_title(held[name] and f"with {held[name]}")
     style.legend(figure, max(grid, key=lambda axes: len(axes.lines)), columns=6)
     return figure
@@ -80,7 +81,7 @@ def many_fits(view: View) -> Plot:
         axes.plot(x, own.truth, "--", color=style.TRUTH, lw=2, label="truth")
         axes.set_ylim(table.truth.min() - margin, table.truth.max() + margin)
         bias2, variance = (readable(parts[part][trial], 2) for part in ("bias2", "variance"))
-        axes.set_title(f"{name_of(view, trial)}\nbias² {bias2}, variance {variance}")
+        axes.set_title(f"{view.label(trial)}\nbias² {bias2}, variance {variance}")
         if has_curves:
             style.labelled(axes, view.summary.features[0], view.target)
         else:
@@ -93,10 +94,10 @@ def _what_errs(view: View, parts: pd.DataFrame) -> str:
     """Of the stiffest and the most flexible trial, each only if that part is most of its error."""
     stiff, flexible, clauses = parts.iloc[0], parts.iloc[-1], []
     if stiff.bias2 > 2 * stiff.variance:
-        clauses.append(f"at {name_of(view, stiff.name)} the fits miss the truth alike (bias)")
+        clauses.append(f"at {view.label(stiff.name)} the fits miss the truth alike (bias)")
     if flexible.variance > 2 * flexible.bias2:
         scatter = "they scatter around it" if clauses else "the fits scatter around the truth"
-        clauses.append(f"at {name_of(view, flexible.name)} {scatter} (variance)")
+        clauses.append(f"at {view.label(flexible.name)} {scatter} (variance)")
     return sentence("; ".join(clauses)) or "Fits to many draws of the rows"
 
 

@@ -1,37 +1,14 @@
 """What the titles of these figures share."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from regkit.report.figures.view import View, symbols
-from regkit.results.summary import describe
-from regkit.support.numbers import readable
+from regkit.report.figures.view import View
 
-_SETTINGS = {"degree": "degree ", "lam": "λ = ", "neighbors": "k = ", "bandwidth": "bandwidth "}
 _PLAIN_WORDS = ("degree ", "bandwidth ", "validation ", "from ", "at ")
 TIE = 1.05  # errors within this ratio are called alike, as they are by the verdicts
-
-
-def in_words(settings: Mapping[str, Any]) -> str:
-    """degree 9, λ = 0.001"""
-    return ", ".join(
-        _SETTINGS[name] + readable(value) if name in _SETTINGS else symbols(describe({name: value}))
-        for name, value in settings.items()
-    )
-
-
-def name_of(view: View, trial: Any) -> str:
-    """By the settings that tell it from the others. Its solver goes unsaid if they imply it."""
-    settings = view.held(view.own.loc[trial])
-    if (
-        view.own.dropna(subset=[name for name in settings if name in _SETTINGS]).solver.nunique()
-        < 2
-    ):
-        settings.pop("solver", None)
-    return in_words(settings) or view.label(trial)
 
 
 def sentence(text: str) -> str:

@@ -10,7 +10,7 @@ from regkit.report.figures import style
 from regkit.report.figures.least_squares.readings import what_holds_back
 from regkit.report.figures.least_squares.segments import ERROR
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable
 
@@ -41,7 +41,7 @@ def projection(view: View) -> Plot:
         2,
         finding,
         view.summary.label,
-        symbols(view.summary.choice),
+        view.choice,
         f"vectors of {view.summary.rows['train']:,} training rows"
         + (", less their means" if is_centred else ""),
         "lengths are RMS",

@@ -4,7 +4,7 @@ import pandas as pd
 
 from regkit.report.figures import style
 from regkit.report.figures.style import Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 
 # What each finding adds to "The residuals …"
 _FOUND = {
@@ -33,7 +33,7 @@ def residuals(view: View) -> Plot:
         3,
         _finding(findings, first),
         view.summary.label,
-        symbols(view.summary.choice),
+        view.choice,
         f"actual − predicted {first.target}, on {first.rows:,} {part} rows"
         + (f", of which {drawn:,} are drawn" if drawn < first.rows else ""),
         "times √weight" if _is_weighted(view) and first.has_noise else "",

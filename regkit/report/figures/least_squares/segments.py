@@ -9,7 +9,7 @@ import pandas as pd
 from regkit.report.figures import style
 from regkit.report.figures.lettering import width
 from regkit.report.figures.style import Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.numbers import readable
 
 ERROR = style.SERIES[1]
@@ -111,5 +111,5 @@ def _details(view: View, rows: pd.DataFrame) -> list[str]:
     count = view.summary.rows["train"]
     sums = "weighted sums" if pd.notna(view.own.iloc[0].get("sample_weight")) else "sums"
     drawn = f", of which {len(rows)} are drawn" if len(rows) < count else ""
-    choice = symbols(view.summary.choice)
+    choice = view.choice
     return [view.summary.label, choice, f"{sums} over {count:,} training rows{drawn}"]

@@ -11,8 +11,8 @@ from regkit.report.figures.selection.charts import error_chart, heat_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View, symbols
 from regkit.results import summary
-from regkit.results.names import equality
-from regkit.results.summary import describe, describe_wins
+from regkit.results.names import SYMBOLS, equality
+from regkit.results.summary import describe_wins
 
 MOST_BARS = 12
 
@@ -51,7 +51,7 @@ def rivals(view: View) -> Plot | None:
     is_selected = ranked.selected & (not view.pools_seeds)
     shown = ranked[ranked.index.isin(kinds.index[:MOST_BARS]) | is_selected]
     labels = [view.label(trial) for trial in shown.trial]
-    finding = f"{labels[0]} has the lowest {view.part} error{_ties(shown.iloc[0], kinds)}"
+    finding = f"{labels[0]} has the lowest {view.part} error{_ties(view, shown.iloc[0], kinds)}"
     if view.pools_seeds:
         finding = _over_seeds(view, "The rivals")
     unusable = len(view.trials) - len(ranked)
@@ -98,14 +98,14 @@ def wins(view: View) -> Plot | None:
 
 
 def _held(view: View, best: Row, *free: str) -> str:
-    return (held := symbols(describe(view.held(best, *free)))) and f"at {held}"
+    return (held := view.label(best.trial, *free)) and f"with {held}"
 
 
 def _scope(view: View, candidates: pd.DataFrame) -> str:
-    """Which trials and seeds the figure speaks of, where that is not all of them."""
+    """What a reader should know of the seeds and the trials that are not drawn."""
     parts = [view.seeds_shown]
-    if len(candidates) < len(view.trials):
-        parts.append(f"among the {counted(len(candidates), 'trial')} with this setting")
+    if view.trials[view.ranking].min() < candidates[view.ranking].min():
+        parts.append("a trial without this setting has a lower error")
     return "; ".join(filter(None, parts))
 
 
@@ -116,7 +116,7 @@ def _role(view: View, best: Row) -> str:
 
 def _finding(view: View, best: Row, drawn: pd.DataFrame, *settings: str) -> str:
     if view.pools_seeds:
-        names = " and ".join(style.SYMBOLS.get(name, name) for name in settings)
+        names = " and ".join(SYMBOLS.get(name, name) for name in settings)
         return _over_seeds(view, f"The error by {names}")
     subject = " with ".join(
         f"Degree {best.degree:g}" if name == "degree" else equality(name, best[name])
@@ -124,12 +124,13 @@ def _finding(view: View, best: Row, drawn: pd.DataFrame, *settings: str) -> str:
     )
     if best.selected and best["select"] == "one_se" and best.val > view.trials.val.min():
         return f"{subject} is the simplest within one standard error of the best"
-    return f"{subject} has the lowest {view.part} error{_ties(best, drawn)}"
+    return f"{subject} has the lowest {view.part} error{_ties(view, best, drawn)}"
 
 
-def _ties(best: Row, drawn: pd.DataFrame) -> str:
-    tied = drawn.trial[drawn.tied.eq(True)] if "tied" in drawn else drawn.trial[:0]
-    if best.trial not in tied.to_numpy() or (others := len(tied) - 1) == 0:
+def _ties(view: View, best: Row, drawn: pd.DataFrame) -> str:
+    """Ties are known only with the lowest error of the whole sweep."""
+    others = int(drawn.tied.eq(True).sum()) - 1 if "tied" in drawn else 0
+    if others < 1 or best.val > view.trials.val.min():
         return ""
     return f", but {counted(others, 'other')} {'is' if others == 1 else 'are'} tied with it"
 

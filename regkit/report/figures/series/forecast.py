@@ -8,7 +8,7 @@ from regkit.analysis.paired import SIGNIFICANCE
 from regkit.errors import counted
 from regkit.report.figures import style
 from regkit.report.figures.style import Axes, Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.numbers import readable
 
 CLOSE_UP = 40  # rows, in which the lines can be told apart
@@ -37,7 +37,7 @@ def forecast(view: View) -> Plot:
         len(periods),
         ("One step ahead, the" if has_lags else "The") + f" model {comparison}",
         view.summary.label,
-        symbols(view.summary.choice),
+        view.choice,
         f"errors on all {counted(int(facts.held_rows), f'{part} row')}"
         + ("" if part == "test" else " of the last fold"),
         "a tie is slight or within chance" if "ties with" in comparison else "",

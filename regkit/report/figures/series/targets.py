@@ -4,7 +4,7 @@ import numpy as np
 
 from regkit.report.figures import style
 from regkit.report.figures.style import Plot
-from regkit.report.figures.view import View, symbols
+from regkit.report.figures.view import View
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable
 
@@ -29,7 +29,7 @@ def error_by_target(view: View) -> Plot | None:
     figure, axes = style.single(
         _by_step(errors[part], part) if are_steps else _by_name(errors[part], part, targets),
         view.summary.family,
-        f"medians of {len(selected)} seeds" if len(selected) > 1 else symbols(view.summary.choice),
+        f"medians of {len(selected)} seeds" if len(selected) > 1 else view.choice,
         f"one target in {every} is named" if every > 1 else "",
     )
     places, line = 1 + np.arange(len(targets)), "-" if are_steps else ""

@@ -14,7 +14,7 @@ SETTING_LABELS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k", "momentu
 MARGIN = 0.05  # of the range, at each end
 MOST_TICKS = 7
 WIDE_RANGE = 8  # a ratio of largest to smallest that a linear axis no longer shows well
-_ROUND_STEPS = MaxNLocator(MOST_TICKS - 1, steps=[1, 2, 5, 10])
+_ROUND_STEPS = MaxNLocator(MOST_TICKS, steps=[1, 2, 2.5, 5, 10])
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def linear_axis(label: str, values: Any, margin: float = MARGIN) -> Axis:
     low, high = _with_margin(np.nanmin(values), np.nanmax(values), margin)
     ticks = [tick for tick in _ROUND_STEPS.tick_values(low, high) if low <= tick <= high]
     # Enough digits to tell two ticks apart, as for the years 2001 and 2002.
-    digits = 2 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 1)
+    digits = 3 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 1)
     step = (high - low) / MOST_TICKS
     texts = [readable(tick if abs(tick) > 1e-9 * step else 0, digits) for tick in ticks]
     if 1000 <= low < high < 3000:  # they may be years
@@ -47,8 +47,13 @@ def linear_axis(label: str, values: Any, margin: float = MARGIN) -> Axis:
 
 
 def log_axis(label: str, low: float, high: float) -> Axis:
-    ticks = round_values(low, high).tolist()
+    ticks = _round_values(low, high).tolist()
     return Axis(label, low, high, ticks, [readable(tick) for tick in ticks], is_log=True)
+
+
+def log_axis_around(label: str, low: float, high: float) -> Axis:
+    margin = (high / low) ** MARGIN
+    return log_axis(label, low / margin, high * margin)
 
 
 def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
@@ -63,7 +68,7 @@ def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
         return Axis(label, *ends, ticks.tolist(), [f"{tick:g}" for tick in ticks]), values
     if name == "l1_ratio" or distinct[0] < 0 or not is_wide:
         return linear_axis(label, values), values
-    ticks = round_values(positive[0], positive[-1]) if len(positive) > 5 else positive
+    ticks = _round_values(positive[0], positive[-1]) if len(positive) > 5 else positive
     marked, texts = np.log10(ticks).tolist(), [readable(tick) for tick in ticks]
     zero = np.log10(positive[0]) - max(np.log10(positive[-1] / positive[0]) / 6, 0.3)
     if distinct[0] == 0:
@@ -72,7 +77,7 @@ def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
     return Axis(label, *_with_margin(places.min(), places.max()), marked, texts), places
 
 
-def round_values(low: float, high: float) -> Array:
+def _round_values(low: float, high: float) -> Array:
     """A few for a log axis: powers of ten, or finer steps where there are too few of those."""
     exponents = np.arange(np.floor(np.log10(low)), np.ceil(np.log10(high)) + 1)
     for steps in ([1], [1, 3], [1, 2, 5], [1, 2, 3, 4, 6, 8]):
