@@ -8,7 +8,7 @@ import numpy as np
 
 from regkit.data.recipe import Recipe
 from regkit.data.timeline import Times
-from regkit.linalg.rows import Observations
+from regkit.linalg.rows import Observations, block_size
 from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
@@ -41,6 +41,10 @@ class Dataset:
         digest = hashlib.sha256(repr((self.recipe.features, self.recipe.targets)).encode())
         arrays = data.x, data.y, data.weights, self.groups, self.parts
         for array in (array for array in arrays if array is not None):
-            for start in range(0, len(array), 2**14):
-                digest.update(np.nan_to_num(array[start : start + 2**14], nan=1e300).tobytes())
+            size = block_size(max(array[:1].size, 1))
+            for start in range(0, len(array), size):
+                block = np.ascontiguousarray(array[start : start + size])
+                if not np.isfinite(block).all():
+                    block = np.nan_to_num(block, nan=1e300)
+                digest.update(block.data)
         return digest.hexdigest()

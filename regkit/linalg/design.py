@@ -12,6 +12,8 @@ from regkit.support.lazy import lazy
 
 # Among columns of length 1, rounding alone leaves singular values of up to about 1e-14.
 RANK_TOLERANCE = 1e-12
+# A smaller dependence of one column on another is rounding, which the penalty would magnify.
+NO_DEPENDENCE = 1e-11
 # A condition number that leaves ten of float64's sixteen digits.
 WELL_CONDITIONED = 1e6
 # With fewer columns, the SVD itself is as quick as the eigenvectors of aᵀa.
@@ -108,6 +110,17 @@ class Design:
         values -= self.scaling.offset[: self.n_terms]
         values *= self.multiplier
         return values
+
+    def as_rows_of_a(self, x: Array) -> tuple[Array, Array]:
+        """These rows of the matrix that `a` is a factor of, and their leverages outside it.
+
+        Both are for a weight of 1.
+        """
+        terms = self.terms(x)
+        if self.has_free_intercept:
+            terms -= self.scaling.matrix[0, : self.n_terms] / self.scaling.matrix[0, 0]
+        leverage = np.full(len(x), self.has_free_intercept / self.factor.total_weight)
+        return np.ascontiguousarray(terms[:, self.columns]), leverage
 
     # Decompositions
 

@@ -10,14 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from regkit.config.trial import Trial
-from regkit.linalg.design import WELL_CONDITIONED, Design
+from regkit.linalg.design import NO_DEPENDENCE, WELL_CONDITIONED, Design
 from regkit.solvers.base import Solution, Solver
 from regkit.support.arrays import EPSILON, Array, or_one
 
 # With more terms than rows, the centred basis costs terms³ for each λ.
 MOST_TERMS_WHEN_WIDE = 2_000
-# A smaller dependence of one column on another is rounding, which the penalty would magnify.
-NO_DEPENDENCE = 1e-11
 # How far, relative to the target, the search for the smallest weights may move the fitted values.
 HARMLESS_CHANGE = 1e-6
 
@@ -49,6 +47,13 @@ def _by_svd(design: Design, lams: Array) -> Array:
     return w.reshape(n_columns, len(lams), n_targets)
 
 
+def is_well_conditioned(design: Design, lams: Array) -> Array:
+    """For each λ, whether the raw powers need no taming, or get enough of it."""
+    if not len(s := design.svd[1]):
+        return np.ones(len(lams), dtype=bool)
+    return np.asarray(s[0] <= WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams))
+
+
 def _ill_conditioned(design: Design, lams: Array) -> list[int]:
     """The indices of the λ that are too small to tame the raw powers, if there is a remedy."""
     s, (n_rows, n_columns) = design.svd[1], design.a.shape
@@ -56,7 +61,7 @@ def _ill_conditioned(design: Design, lams: Array) -> list[int]:
         return []
     if n_columns > max(n_rows, MOST_TERMS_WHEN_WIDE):
         return []
-    return list(np.flatnonzero(s[0] > WELL_CONDITIONED * np.sqrt(s[-1] ** 2 + lams)))
+    return list(np.flatnonzero(~is_well_conditioned(design, lams)))
 
 
 def _in_centred_basis(design: Design, lams: Array) -> tuple[Array, Array]:

@@ -174,8 +174,8 @@ def _parent(
     for family in result.seed_groups:
         lines.append(" ".join(filter(None, [family[0].family, answer.headline(family)])))
         if len(family) == 1:
-            lines += [*family[0].equations, *answer.on_scores(family[0])]
-    description = "\n\n".join(map(literal_markdown, lines))
+            lines += [family[0].standing, *family[0].equations, *answer.on_scores(family[0])]
+    description = "\n\n".join(map(literal_markdown, filter(None, lines)))
     failed = sum(child.tags["status"] == "failed" for child in children)
     params = {"command": truncate(config["command"], LONGEST_PARAM), "trials": str(len(children))}
     tags = {
