@@ -49,7 +49,8 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
     leads = np.zeros(len(wins), bool)
     leads[0] = verdict == "good" and not wins[0]  # a signal needs less evidence than a win
     names = np.array(list(result.baselines))
-    is_other = baselines.pooled != own.pooled  # the selected trial can be a baseline itself
+    # The selected trial can be a baseline itself.
+    is_other = ~np.isclose(baselines.pooled, own.pooled, rtol=1e-9, atol=0)
     is_other[0] = True
     described = np.array(
         [

@@ -26,6 +26,7 @@ from regkit.support.numbers import readable
 FEWEST_DIGITS, MOST_DIGITS = 6, 17
 FAITHFUL = 0.01  # of the predictions' spread: at worst, a printed equation is off by this much
 SAMPLED_ROWS = 100
+LEVEL = 1e-5  # errors this near are those of one fit, reached in different ways
 MOST_EQUATIONS = 5
 
 
@@ -40,6 +41,9 @@ def finding(result: ProblemResult, varied: Sequence[str]) -> str:
     if not problem.n_folds:
         return f"Fitted: {name}, without validation."
     role = "Fitted" if len(problem.trials) == 1 else "Selected" if result.is_simplified else "Best"
+    errors = result.scores.relative(result.scores.val)
+    if role == "Best" and (equals := np.isclose(errors, errors[index], LEVEL, 0).sum() - 1):
+        role += f", level with {counted(int(equals), 'other trial')}"
     error = f"Validation RMSE {readable(np.sqrt(result.scores.val[index].mean()))}"
     if (targets := len(problem.dataset.recipe.targets)) > 1:
         error += f" over the {targets:,} targets together"

@@ -5,7 +5,7 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import column, quick_run
+from helpers import ROOT, column, quick_run
 from lessons import assert_tidy
 
 import regkit
@@ -67,6 +67,16 @@ def test_a_simpler_trial_is_not_called_the_best():
     assert result.trials.selected.idxmax() != result.trials.val_rmse.idxmin()
     assert result.problems[0].finding.startswith("Selected: ")
     assert "simplest within one standard error" in result.figures["error_by_lam"].finding
+
+
+def test_one_fit_reached_in_two_ways_has_no_winner():
+    (summary,) = regkit.sweep(column(X), Y, solver=["normal", "gd"]).problems
+    assert summary.finding.startswith("Best, level with 1 other trial: ")
+
+
+def test_a_spline_is_not_compared_with_itself():
+    houses = pd.read_csv(ROOT / "docs" / "houses.csv")
+    assert "spline" not in regkit.sweep(houses, "price", basis="spline").problems[0].standing
 
 
 def test_a_long_equation_is_never_cut_short(data):

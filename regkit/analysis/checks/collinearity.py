@@ -29,11 +29,13 @@ def check(evidence: Evidence) -> str | None:
         return None
     names = sorted(found, key=lambda name: -found[name])
     largest = found[names[0]]
-    how = "exactly" if largest > EXACT else f"nearly (variance inflation up to {largest:,.0f})"
+    how, inflation = "exactly", ""
+    if largest <= EXACT:
+        how, inflation = "almost exactly", f" (variance inflation up to {largest:,.0f})"
     return (
-        f"{listing(names, 4)} can be computed from the other columns {how}. Their coefficients"
-        " are unsure, and so is the prediction for a row that breaks the pattern. Set"
-        " penalty=ridge, or leave one out with features=[...]."
+        f"{listing(names, 4)} can be computed {how} from the other columns{inflation}. Their"
+        " coefficients are unsure, and so is the prediction for a row that breaks the pattern. Use"
+        " penalty=ridge with λ above 0, or leave one out with features=[...]."
     )
 
 
