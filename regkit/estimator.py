@@ -33,6 +33,7 @@ from regkit.search.grid import Case
 from regkit.search.problem import make_problem
 from regkit.support.arrays import Array
 from regkit.support.progress import activity
+from regkit.support.threads import single_threaded_blas
 
 _UNVALIDATED = Validation(test_size=0, cv="none")
 _COLUMN_SETTINGS = (
@@ -115,7 +116,7 @@ class Regressor(
         problem = make_problem(case, dataset, make_split(dataset, validation), n_jobs=-1)
 
         (trial,), fold = problem.trials, problem.fold(problem.full_fit)
-        with np.errstate(all="ignore"):
+        with single_threaded_blas(), np.errstate(all="ignore"):
             fitted = problem.family(trial).deliver(fold, trial)
             model = Model.of(fitted, trial, self.solver, dataset, fold)
             # A neighbourhood has its rows, so its slow statistics can wait until they are wanted.

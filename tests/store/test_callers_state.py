@@ -147,3 +147,13 @@ def test_the_callers_own_back_end_gets_the_tasks():
         trials = regkit.sweep(X, Y, degree=[1, 2, 3]).trials
     assert backend.tasks
     pd.testing.assert_frame_equal(trials, regkit.sweep(X, Y, degree=[1, 2, 3]).trials)
+
+
+def test_a_lone_fit_keeps_blas_to_one_thread_and_gives_the_threads_back(monkeypatch):
+    seen, svd = set(), np.linalg.svd
+    monkeypatch.setattr(
+        np.linalg, "svd", lambda *a, **k: seen.update(blas_threads()) or svd(*a, **k)
+    )
+    before = blas_threads()
+    regkit.Regressor(degree=3).fit(X, Y)
+    assert seen == {1} != before == blas_threads()
