@@ -29,11 +29,11 @@ def check(evidence: Evidence) -> str | None:
         return None
     names = sorted(found, key=lambda name: -found[name])
     largest = found[names[0]]
-    how, inflation = "exactly", ""
+    how, aside = "exactly", ""
     if largest <= EXACT:
-        how, inflation = "almost exactly", f" (variance inflation up to {largest:,.0f})"
+        how, aside = "almost exactly", f" (variance inflation up to {largest:,.0f})"
     return (
-        f"{listing(names, 4)} can be computed {how} from the other columns{inflation}. Their"
+        f"{listing(names, 4)} can be computed {how} from the other columns{aside}. Their"
         " coefficients are unsure, and so is the prediction for a row that breaks the pattern. Use"
         " penalty=ridge with λ above 0, or leave one out with features=[...]."
     )
