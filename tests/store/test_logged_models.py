@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from importlib.metadata import packages_distributions
@@ -45,6 +46,7 @@ found = [predict(folder) for folder in sys.argv[1:]]
 print(json.dumps([found, sys.modules["regkit"].__file__, sorted(imported)]))
 """
 OWN_CLASS = "from sklearn.linear_model import Ridge\nclass Mine(Ridge): pass\n"
+SMALL = "plots=false", "checks=false"
 
 
 @pytest.fixture(params=["direct", "client"])
@@ -66,6 +68,31 @@ def test_each_problem_has_its_model(writer):
     result = regkit.run("seed=0,1", "degree=1,3", "plots=false")
     found = {model.name: model.params["trial"] for model in models_of(client(), "sine")}
     assert found == {f"model_{p.number}": str(p.selected) for p in result.problems}
+
+
+def test_only_one_sweeps_models_share_their_code_and_each_outlives_the_others():
+    result = regkit.run("seed=0,1,2", *SMALL)
+    folders = [path.parent for path in Path("outputs").rglob("MLmodel")]
+    regkit.run("seed=3,4", *SMALL)
+    shared = {path: path.stat().st_nlink for f in folders for path in f.rglob("*.*")}
+    assert {path.name: n for path, n in shared.items() if n > 1} == {"regkit.zip": 3}
+
+    models = {model.model_id: model for model in models_of(client(), "sine")}
+    last = max(folders, key=lambda folder: models[folder.parent.name].name)
+    for folder in set(folders) - {last}:
+        shutil.rmtree(folder)
+    assert (last / bundle.ARCHIVE).read_bytes() == bundle.code_files()[bundle.ARCHIVE]
+    assert (last / "model.json").read_bytes() == (result.folder / "model_2.json").read_bytes()
+
+
+def test_without_hard_links_each_model_gets_a_copy_of_the_code(monkeypatch):
+    def refuse(path, source):
+        raise PermissionError
+
+    monkeypatch.setattr(Path, "hardlink_to", refuse)
+    regkit.run("seed=0,1", *SMALL)
+    archives = [path.read_bytes() for path in Path("outputs").rglob("regkit.zip")]
+    assert archives == [bundle.code_files()[bundle.ARCHIVE]] * 2
 
 
 def test_a_retry_that_changes_the_winner_changes_the_model_and_the_parent(cli, monkeypatch):

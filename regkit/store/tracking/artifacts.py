@@ -47,3 +47,13 @@ def copy_files(files: Files, folder: Path) -> None:
             path.write_bytes(content)
         else:
             shutil.copyfile(content, path)
+
+
+def try_hard_link(source: Path, path: Path) -> bool:
+    """Some file systems have no hard links, and others only so many to a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        path.hardlink_to(source)
+    except OSError:
+        return False
+    return True

@@ -1,4 +1,4 @@
-"""regkit's own code, as an MLflow model carries it. No index has a regkit that is ours."""
+"""regkit's own code, as an MLflow model carries it. A regkit on PyPI would not be this one."""
 
 import hashlib
 import io
@@ -13,13 +13,14 @@ from regkit.store.tracking.cache import cache_file, keep
 from regkit.support.version import __version__
 
 LOADER_MODULE = "regkit_mlflow_loader"
+ARCHIVE = "code/regkit.zip"
 _PACKAGE = Path(__file__).parents[2]
 
 
 @cache
 def code_files() -> dict[str, bytes]:
     loader = _PACKAGE / "records" / "loader.py"
-    return {f"code/{LOADER_MODULE}.py": loader.read_bytes(), "code/regkit.zip": _archive()}
+    return {f"code/{LOADER_MODULE}.py": loader.read_bytes(), ARCHIVE: _archive()}
 
 
 def _archive() -> bytes:

@@ -15,7 +15,8 @@ from uuid import uuid4
 
 from regkit.store.tracking import embedded
 from regkit.store.tracking.address import Address
-from regkit.store.tracking.artifacts import copy_files
+from regkit.store.tracking.artifacts import copy_files, try_hard_link
+from regkit.store.tracking.bundle import ARCHIVE
 from regkit.store.tracking.entities import RunRecord, SweepRecord
 from regkit.store.tracking.logged_models import MODEL_TYPE
 from regkit.store.tracking.names import SWEEP_TAG
@@ -49,9 +50,8 @@ _READY = 2  # a logged model's status
 def can_write(file: Path, experiment: str) -> bool:
     with embedded.transaction(file) as database:
         for table, known in COLUMNS.items():
-            if {row[1] for row in database.execute(f"PRAGMA table_info({table})")} != set(
-                known.split()
-            ):
+            columns = {row[1] for row in database.execute(f"PRAGMA table_info({table})")}
+            if columns != set(known.split()):
                 return False
         found = _experiment(database, experiment)
     return found is None or found[1].startswith("file://")
@@ -146,10 +146,17 @@ def _insert_models(
     database: sqlite3.Connection, sweep: SweepRecord, experiment: int, location: str, start: int
 ) -> None:
     end = start + sweep.parent.milliseconds
+    last_archive = None
     for model in sweep.models:
         model_id, run_id = f"m-{uuid4().hex}", _child_id(sweep.id, model.trial)
         key, home = (model_id, experiment), f"{location}/models/{model_id}/artifacts"
-        copy_files(model.files(model_id, sweep.id), _local_path(home))
+        files, folder = dict(model.files(model_id, sweep.id)), _local_path(home)
+        # The archive is nearly all of a model's size. A link outlives the deletion of the others,
+        # but shares an edit, so only this run's models are linked, and no file that people edit.
+        if last_archive and try_hard_link(last_archive, folder / ARCHIVE):
+            del files[ARCHIVE]
+        copy_files(files, folder)
+        last_archive = folder / ARCHIVE
         state = _READY, "active", MODEL_TYPE, sweep.id, None
         _insert(database, "logged_models", [(*key, model.name, home, end, end, *state)])
         _insert(database, "logged_model_params", [(*key, *p) for p in model.params.items()])

@@ -1,8 +1,8 @@
 """The selected model in MLflow's format, written without MLflow, whose import takes seconds."""
 
 import json
+from functools import cache
 from pathlib import Path
-from typing import Any
 
 from regkit.models.stored import recipe_of
 from regkit.store.config import dump_yaml
@@ -37,25 +37,36 @@ def model_files(
         "env": {"conda": "conda.yaml", "virtualenv": "python_env.yaml"},
         "python_version": python,
     }
-    documents: dict[str, dict[str, Any]] = {
-        "MLmodel": {
-            "flavors": {"python_function": flavor},
-            "model_id": model_id,
-            "run_id": run_id,
-            "mlflow_version": versions["mlflow"],
-            "signature": {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs)},
-        },
-        "python_env.yaml": {
-            "python": python,
-            "build_dependencies": ["pip"],
-            "dependencies": ["-r requirements.txt"],
-        },
-        "conda.yaml": {
-            "name": "regkit",
-            "channels": ["conda-forge"],
-            "dependencies": [f"python={python}", "pip", {"pip": pins}],
-        },
+    description = {
+        "flavors": {"python_function": flavor},
+        "model_id": model_id,
+        "run_id": run_id,
+        "mlflow_version": versions["mlflow"],
+        "signature": {"inputs": json.dumps(inputs), "outputs": json.dumps(outputs)},
     }
-    files: dict[str, bytes | Path] = {n: dump_yaml(d).encode() for n, d in documents.items()}
-    files |= code_files()
-    return files | {"model.json": source, "requirements.txt": "\n".join([*pins, ""]).encode()}
+    return {
+        "MLmodel": dump_yaml(description).encode(),
+        "model.json": source,
+        **_environment_files(python, tuple(pins)),
+        **code_files(),
+    }
+
+
+@cache
+def _environment_files(python: str, pins: tuple[str, ...]) -> dict[str, bytes]:
+    """Most of a sweep's models have the same."""
+    virtualenv = {
+        "python": python,
+        "build_dependencies": ["pip"],
+        "dependencies": ["-r requirements.txt"],
+    }
+    conda = {
+        "name": "regkit",
+        "channels": ["conda-forge"],
+        "dependencies": [f"python={python}", "pip", {"pip": list(pins)}],
+    }
+    return {
+        "python_env.yaml": dump_yaml(virtualenv).encode(),
+        "conda.yaml": dump_yaml(conda).encode(),
+        "requirements.txt": "\n".join([*pins, ""]).encode(),
+    }
