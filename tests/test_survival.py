@@ -170,6 +170,14 @@ def test_a_failing_trial_stops_no_other_and_is_retried(cli, monkeypatch, project
     ]
 
 
+def test_a_resumed_sweep_draws_only_the_figures_that_it_was_to_draw(cli):
+    only = "degree=1,2", "figures=[error_by_degree]", "default_figures=false"
+    assert cli(*only, "tracking_uri=none", "output_dir=sweep")[0] == 0
+    Path("sweep/report.html").unlink()
+    assert cli("resume", "sweep")[0] == 0
+    assert [path.name for path in Path("sweep/plots").glob("*.png")] == ["error_by_degree.png"]
+
+
 def test_a_used_folder_is_never_overwritten(cli, refusal):
     def contents():
         return {

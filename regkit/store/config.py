@@ -18,7 +18,14 @@ import yaml
 
 from regkit.config.imports import class_paths_in, load_plugin, refuse_untrusted
 from regkit.config.parameters import PARAMETERS
-from regkit.config.schema import PROBLEM_SETTINGS, Run, is_own_parameter, lookup, validate
+from regkit.config.schema import (
+    OF_ONE_STUDY,
+    PROBLEM_SETTINGS,
+    Run,
+    is_own_parameter,
+    lookup,
+    validate,
+)
 from regkit.config.values import as_plain_data
 from regkit.data.table import Table
 from regkit.errors import RegkitError, listing
@@ -184,7 +191,7 @@ def refuse_newer(found: Any, known: int, path: Path) -> None:
 
 
 def _describe_grid(grid: Grid) -> Config:
-    names = ["experiment", "description", "figures", *PROBLEM_SETTINGS, *PARAMETERS]
+    names = [*OF_ONE_STUDY, *PROBLEM_SETTINGS, *PARAMETERS]
     names += filter(is_own_parameter, grid)
     values = {n: [as_plain_data(v) for v in grid.get(n, [lookup(n).default])] for n in names}
     return {
