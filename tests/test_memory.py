@@ -35,6 +35,7 @@ def small_machine(monkeypatch):
         ("dataset=temperatures lags=5000", "no usable row among the 1,460"),
         ("dataset.n=5000000", "dataset.n=5000000 would take about"),
         ("dataset=linear dataset.n=2 dataset.dimensions=1000000", "dimensions=1000000 would take"),
+        ("dataset=linear ~dataset.n dataset.dimensions=50000", "dimensions=50000 would take"),
         ("dataset.n=800000 cv=loo", "cv=loo on 800,000 rows would take"),
         ("dataset.n=50000 seed=range(0,500)", "The rows of the 500 problems would take"),
         ("dataset=text.csv target=y derived={d:'a*b*c'}", "'d' alone makes 970,299"),

@@ -6,15 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from regkit.config import limits
 from regkit.config.schema import Source
 from regkit.data.recipe import Recipe
+from regkit.data.size import refuse_large_matrix
 from regkit.data.table import Table
 from regkit.errors import RegkitError, suggestion
 from regkit.io.frames import table_of
 from regkit.io.truth import Truth
 from regkit.support.arrays import Array
 
+DEFAULT_ROWS = 500
 # The fewest degrees of freedom, and so the heaviest tails, at which Student's t has a variance.
 STUDENT_DOF = 3
 
@@ -76,8 +77,9 @@ def _curve(source: Source, n: int, random: np.random.Generator) -> Draw:
 def _linear(source: Source, n: int, random: np.random.Generator) -> Draw:
     x = random.normal(size=(n, source.dimensions or 3))
     informative = x.shape[1] if source.informative is None else source.informative
-    place = np.arange(x.shape[1])
-    return Draw(x, 1 + x @ (3 * (-1.0) ** place / (1 + place / 2) * (place < informative)))
+    index = np.arange(x.shape[1])
+    weights = 3 * (-1.0) ** index / (1 + index / 2)  # 3, −2, 1.5, −1.2, …
+    return Draw(x, 1 + x @ (weights * (index < informative)))
 
 
 def _waves(source: Source, n: int, random: np.random.Generator) -> Draw:
@@ -132,12 +134,13 @@ def noise_of(source: Source) -> float:
 
 
 def generate(source: Source, seed: int | list[int], rows: int | None = None) -> Table:
+    """`rows` takes the place of `dataset.n`, for a figure that needs a fresh sample."""
     generator, random = generator_of(source), np.random.default_rng([*np.ravel(seed), 0])
-    rows = rows or source.n or 500
-    if 8 * rows * (source.dimensions or 3) > limits.MEMORY_BYTES:
-        raise RegkitError(
-            f"dataset.n={rows} passes the limit of {limits.MEMORY_BYTES >> 30} GiB. Lower it."
-        )
+    what = f"{rows:,} fresh rows" if rows else f"dataset.n={source.n or DEFAULT_ROWS}"
+    if source.dimensions:
+        what += f" with dataset.dimensions={source.dimensions}"
+    rows = rows or source.n or DEFAULT_ROWS
+    refuse_large_matrix(rows, source.dimensions or 1, 1, what, "Ask for less data.")
     features, signal = generator.draw(source, rows, random)
     if isinstance(features, dict):
         table = Table(source.name, dict(features), range(len(signal)))
