@@ -8,12 +8,17 @@ class RegkitError(ValueError):
     """Input that regkit refuses. The message says what, where and what to do."""
 
 
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    """A sentence with the closest known name, if one is close."""
+    spellings = {name.casefold(): name for name in known}
+    close = get_close_matches(word.casefold(), spellings, n=1)
+    return f"Did you mean '{spellings[close[0]]}'?" if close else None
+
+
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A sentence with the closest known name, or else the choices."""
-    spellings = {name.casefold(): name for name in known}
-    if close := get_close_matches(word.casefold(), spellings, n=1):
-        return f"Did you mean '{spellings[close[0]]}'?"
-    return f"Choose from {listing(spellings.values(), most=16)}."
+    names = dict.fromkeys(known)
+    return did_you_mean(word, names) or f"Choose from {listing(names, most=16)}."
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

@@ -72,6 +72,7 @@ def register(*additions: Solver | ModelFamily | Generator | Figure) -> None:
             FAMILIES[each.name] = each
 
 
+# A user's solver may be in `solvers.REGISTRY` before this import. Only regkit's are thread-safe.
 _BUILT_IN: dict[type, set[str]] = {
     Solver: {
         "auto",

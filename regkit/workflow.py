@@ -46,7 +46,9 @@ from regkit.support.secrets import MASK, redacted
 Announce = Callable[[SweepResult], None]  # gets the answer as soon as it is known
 
 
-class Finished(NamedTuple):
+class RecordedSweep(NamedTuple):
+    """A sweep's result, and where it was written."""
+
     result: SweepResult
     sweep: Sweep | None  # None if the folder was already finished
     folder: Path
@@ -56,7 +58,7 @@ class Finished(NamedTuple):
 
 
 @activity("Writing the folder")
-def execute(request: Request, announce: Announce = lambda result: None) -> Finished:
+def execute(request: Request, announce: Announce = lambda result: None) -> RecordedSweep:
     """Run a sweep, or what is missing of it."""
     run, address = request.run, Address.of(request.run.tracking_uri)
     with activity("Listing the trials"):
@@ -98,10 +100,10 @@ def execute(request: Request, announce: Announce = lambda result: None) -> Finis
                 trouble = str(error)
     if trouble:
         warnings.append(f"{trouble} The folder is complete. To send the rest{how}")
-    return Finished(result, sweep, folder.path, address, parent_run, warnings)
+    return RecordedSweep(result, sweep, folder.path, address, parent_run, warnings)
 
 
-def resume(folder: Path, changes: dict[str, Any], trust: bool, announce: Announce) -> Finished:
+def resume(folder: Path, changes: dict[str, Any], trust: bool, announce: Announce) -> RecordedSweep:
     """Finish a folder's sweep.
 
     The folder may be someone else's. Its address would get the user's credentials, or have any

@@ -215,21 +215,21 @@ def _word(text: str) -> str | None:
 
 def _split(text: str, separator: str) -> Iterator[str]:
     """At separators outside brackets and quotes. The apostrophe of it's opens no quote."""
-    pattern, start, place = re.compile(separator), 0, 0
+    pattern, start, index = re.compile(separator), 0, 0
     closers: list[str] = []
-    while place < len(text):
-        char = text[place]
-        if (not place or text[place - 1] in ",:[{(") and (quoted := _QUOTED.match(text, place)):
-            place = quoted.end()
+    while index < len(text):
+        char = text[index]
+        if (not index or text[index - 1] in ",:[{(") and (quoted := _QUOTED.match(text, index)):
+            index = quoted.end()
             continue
-        if char == "`" and (end := text.find("`", place + 1)) > 0:
-            place = end
-        elif char in _BRACKETS and _BRACKETS[char] in text[place:]:
+        if char == "`" and (end := text.find("`", index + 1)) > 0:
+            index = end
+        elif char in _BRACKETS and _BRACKETS[char] in text[index:]:
             closers.append(_BRACKETS[char])
         elif closers and char == closers[-1]:
             closers.pop()
-        elif not closers and pattern.match(text, place):
-            yield text[start:place]
-            start = place + 1
-        place += 1
+        elif not closers and pattern.match(text, index):
+            yield text[start:index]
+            start = index + 1
+        index += 1
     yield text[start:]

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regkit.config.schema import Source, section_of
-from regkit.data.columns import Labels
+from regkit.data.columns import GAP, Labels
 from regkit.data.size import refuse_large_features
 from regkit.errors import RegkitError
 from regkit.io.files import read_table
@@ -31,16 +31,16 @@ ROWS_AT_ONCE = 2**16
 
 
 @activity("Loading the model")
-def choose_model(place: Path, problem: int | None, trial: int | None, trust: bool) -> Model:
-    """`place` is a sweep's folder or a model's file."""
+def choose_model(path: Path, problem: int | None, trial: int | None, trust: bool) -> Model:
+    """`path` is a sweep's folder or a model's file."""
     if trial is None:
-        return read_model(find_model(place, problem), trust)
-    if place.is_file():
-        raise RegkitError(f"{place} is one trial's model. For --trial, name its sweep's folder.")
+        return read_model(find_model(path, problem), trust)
+    if path.is_file():
+        raise RegkitError(f"{path} is one trial's model. For --trial, name its sweep's folder.")
     from regkit.any_trial import find_trial, model_from_folder
     from regkit.store.reading import read_result
 
-    stored = read_result(place, trust)
+    stored = read_result(path, trust)
     row = find_trial(stored.table("trials"), trial, problem)
     return model_from_folder(stored, row)
 
@@ -70,12 +70,7 @@ def predict(model: Model, file: Path, level: float | None, reading: Mapping[str,
 @activity("Writing the predictions")
 def _write(labels: dict[str, Labels], numbers: dict[str, Array], rows: int) -> None:
     _print([_line([*labels, *numbers])])
-    texts = [
-        pa.array([*(_line([value]) for value in own.values), ""]).take(
-            own.codes % (len(own.values) + 1)
-        )
-        for own in labels.values()
-    ]
+    texts = [_cells_of(own) for own in labels.values()]
     empty = '""' if len(labels) + len(numbers) == 1 else ""  # readers skip an empty line
     for start in range(0, rows, ROWS_AT_ONCE):
         parts = (values[start : start + ROWS_AT_ONCE] for values in numbers.values())
@@ -84,6 +79,12 @@ def _write(labels: dict[str, Labels], numbers: dict[str, Array], rows: int) -> N
             pa.array(p, mask=~np.isfinite(p)).cast(pa.string()).fill_null(empty) for p in parts
         ]
         _print(pc.binary_join_element_wise(*cells, ",").to_pylist())
+
+
+def _cells_of(labels: Labels) -> Any:
+    """Each row's text as a cell of CSV, which is empty for a gap."""
+    cells = pa.array([_line([value]) for value in labels.values], pa.string())
+    return cells.take(pa.array(labels.codes, mask=labels.codes == GAP)).fill_null("")
 
 
 def _print(lines: list[str]) -> None:

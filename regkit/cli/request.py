@@ -17,6 +17,7 @@ from regkit.config.imports import class_paths_in, load_plugin
 from regkit.config.schema import (
     OF_ONE_STUDY,
     SECTION_OF,
+    SECTIONS,
     SETTINGS,
     Run,
     Source,
@@ -31,6 +32,7 @@ from regkit.store.config import DATA_FILE, Request
 from regkit.support.secrets import redacted
 
 IN_MEMORY = Path(DATA_FILE).stem  # what messages and MLflow call a frame
+LONGEST_NAME = 250  # MLflow's tables keep 256 characters of an experiment's
 _REMOVED = object()  # stands for `~NAME.PARAM`, whose default only its solver knows
 
 
@@ -130,20 +132,16 @@ def _modules_in(folders: list[str], grids: list[Values]) -> Iterator[str]:
     """The solvers' files in --config-dir or here. As plugins, `resume` finds them from anywhere."""
     folders = [*folders, str(Path.cwd())]
     solvers = [as_plain_data(solver) for grid in grids for solver in grid["solver"]]
-    for path in dict.fromkeys(class_paths_in({"solver": solvers})):
-        module = path.rpartition(".")[0]
-        spec = (
-            PathFinder.find_spec(module, [*sys.path, folders[-1]])
-            if module.isidentifier()
-            else None
-        )
+    modules = dict.fromkeys(path.rpartition(".")[0] for path in class_paths_in({"solver": solvers}))
+    for module in filter(str.isidentifier, modules):
+        spec = PathFinder.find_spec(module, [*sys.path, str(Path.cwd())])
         if spec and spec.origin and str(Path(spec.origin).parent) in folders:
             yield spec.origin
 
 
 def _run_of(grids: list[Values]) -> Run:
     values: dict[str, Any] = {}
-    for name in (name for name, entry in SETTINGS.items() if SECTION_OF[entry.name] is Run):
+    for name in (entry.name for entry in SECTIONS[Run]):
         found = list(dict.fromkeys(value for grid in grids for value in grid.get(name, [])))
         if len(found) > 1 and name not in OF_ONE_STUDY:
             raise RegkitError(
@@ -154,4 +152,4 @@ def _run_of(grids: list[Values]) -> Run:
     names = (
         grid["experiment"][0] or Path(grid["dataset"][0].removesuffix(".gz")).stem for grid in grids
     )
-    return replace(run, name=(run.name or "+".join(dict.fromkeys(names)))[:250])
+    return replace(run, name=(run.name or "+".join(dict.fromkeys(names)))[:LONGEST_NAME])

@@ -12,9 +12,10 @@ from regkit.cli.library import SHIPPED, Library
 from regkit.cli.overrides import Values
 from regkit.config.parameters import PARAMETERS
 from regkit.config.schema import ALIASES, SETTINGS
-from regkit.config.solver_choice import Target
+from regkit.config.solver_choice import Target, unknown_solver
 from regkit.config.values import Interval
-from regkit.errors import RegkitError, listing, suggestion
+from regkit.errors import RegkitError, listing
+from regkit.models.base import ModelFamily
 from regkit.models.registry import registered_families
 
 
@@ -49,16 +50,13 @@ def read_solver_layer(name: str, node: Node, files: Sequence[Path]) -> Layer:
 
 
 def refuse_unknown_solver(name: str, library: Library) -> None:
-    """For a name that nothing defines. The registry's message would lack the user's files."""
+    """For a name that nothing defines. The registry would not suggest the user's own files."""
     registered, files = registered_families(), library.options("solver")
     if "." in name or name in registered or (SHIPPED / "solver" / f"{name}.yaml").exists():
         return
     if name in files:
         raise RegkitError(f"{files[name]} needs a _target_, or a line such as 'solver: gd'.")
-    if name == "spline":
-        return  # the registry explains that it is a basis
-    hint = suggestion(name, [*registered, *files])
-    raise RegkitError(f"solver={name} is unknown. {hint} A class needs its path: sklearn.svm.SVR.")
+    raise unknown_solver(name, [*registered, *files])
 
 
 def name_own_parameters(values: Values, solvers: Sequence[Any]) -> Values:
@@ -101,12 +99,16 @@ def _own_if_unknown(key: str, value: Any) -> str:
 
 def _has_own_parameters(solver: str) -> bool:
     if family := registered_families().get(solver):
-        return any(PARAMETERS.get(setting.name) is not setting for setting in family.parameters)
+        return bool(_own_parameters(family))
     return solver != "auto"
 
 
 def _is_shared(solver: str, parameter: str) -> bool:
     if not (family := registered_families().get(solver)):
         return solver == "auto" and parameter in PARAMETERS
-    own = [s.name for s in family.parameters if PARAMETERS.get(s.name) is not s]
-    return parameter in PARAMETERS and parameter not in own
+    return parameter in PARAMETERS and parameter not in _own_parameters(family)
+
+
+def _own_parameters(family: ModelFamily) -> list[str]:
+    """A plugin's own setting may have the name of one of regkit's."""
+    return [own.name for own in family.parameters if PARAMETERS.get(own.name) is not own]

@@ -18,7 +18,7 @@ from regkit.support.secrets import MASK, redacted
 
 if TYPE_CHECKING:
     from regkit.results.sweep_result import SweepResult
-    from regkit.workflow import Finished
+    from regkit.workflow import RecordedSweep
 
 
 def execute(request: Request) -> int:
@@ -46,7 +46,7 @@ def _announce(result: "SweepResult") -> None:
     _say(*answer.lines(result))
 
 
-def _conclude(finished: "Finished", typed_uri: str | None) -> int:
+def _conclude(finished: "RecordedSweep", typed_uri: str | None) -> int:
     """Say where the results are, and give the exit code."""
     _say("", f"Folder  {finished.folder}", f"Report  {finished.folder / 'report.html'}")
     if (address := finished.address) and (parent := finished.parent_run):

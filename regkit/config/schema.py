@@ -9,7 +9,7 @@ from regkit.config import values as kinds
 from regkit.config.parameters import PARAMETER_SECTIONS, PARAMETERS
 from regkit.config.setting import Setting, setting, settings_of
 from regkit.config.values import Interval, choice, integer
-from regkit.errors import RegkitError, suggestion
+from regkit.errors import RegkitError, did_you_mean
 
 T = TypeVar("T")
 
@@ -204,8 +204,7 @@ def lookup(name: str) -> Setting:
     if is_own_parameter(name):
         return Setting(name)
     meant = f"dataset.{name}" if f"dataset.{name}" in SETTINGS else name
-    hint = _OTHER_TOOLS.get(name) or suggestion(meant, SETTINGS)
-    hint = hint if not hint.startswith("Choose") else "`regkit --help` lists them."
+    hint = _OTHER_TOOLS.get(name) or did_you_mean(meant, SETTINGS) or "`regkit --help` lists them."
     raise RegkitError(f"'{name}' is not a setting. {hint}")
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from regkit.config.values import ANYTHING, Kind
-from regkit.errors import RegkitError, suggestion
+from regkit.errors import RegkitError, did_you_mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +41,9 @@ class Setting:
         try:
             return self.kind.convert(value)
         except (TypeError, ValueError, OverflowError):
-            hint = suggestion(value, self.kind.words) if is_word else ""
-            hint = f" {hint}" if hint.startswith("Did") else ""
-            raise RegkitError(f"{self.name}={value} is not {self.kind.expected}.{hint}") from None
+            fault = f"{self.name}={value} is not {self.kind.expected}."
+            hint = did_you_mean(value, self.kind.words) if is_word else None
+            raise RegkitError(f"{fault} {hint}" if hint else fault) from None
 
 
 def setting(default: Any, kind: Kind, meaning: str, log_scale: bool = False) -> Any:

@@ -1,10 +1,11 @@
 """What `solver` can be: a name, a class path, a `_target_` definition or an instance."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from regkit.config.values import Kind
+from regkit.errors import RegkitError, suggestion
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Target:
 
     def as_plain_data(self) -> dict[str, Any]:
         return {"name": self.name, "definition": dict(self.definition)}
+
+
+def unknown_solver(name: str, known: Iterable[str]) -> RegkitError:
+    if name == "spline":
+        return RegkitError("spline is a basis, and not a solver. Set basis=spline.")
+    hint = suggestion(name, known)
+    return RegkitError(f"solver={name} is unknown. {hint} A class needs its path: sklearn.svm.SVR.")
 
 
 def _solver(value: Any) -> Any:

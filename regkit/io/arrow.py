@@ -1,6 +1,5 @@
 """Arrow's columns as regkit's, each with the type that it has. Nothing is guessed."""
 
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -21,6 +20,9 @@ from regkit.data.columns import (
 from regkit.data.dates import WrittenDates
 from regkit.data.table import Table
 from regkit.support.arrays import Array
+from regkit.support.text import repeated_names
+
+RELEASE_FROM_ROWS = 100_000  # a shorter column frees less than a megabyte
 
 
 def table_of_arrow(schema: Any, arrays: Iterable[Any], rows: int, name: str) -> Table:
@@ -42,7 +44,7 @@ def table_of_arrow(schema: Any, arrays: Iterable[Any], rows: int, name: str) -> 
             if len(values) == rows and str(entry["name"]) not in columns:
                 columns[str(entry["name"])] = values
                 index.add(str(entry["name"]))
-    repeated = frozenset(label for label, n in Counter(schema.names).items() if n > 1)
+    repeated = repeated_names(schema.names)
     return Table(
         name, columns, range(rows), repeated=repeated, index=frozenset(index), added=unnamed
     )
@@ -81,6 +83,12 @@ def floats_of(array: Any) -> Array:
     """A chunk at a time, so that the column is never in memory three times."""
     chunks = [c.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) for c in array.chunks]
     return np.concatenate(chunks) if chunks else np.zeros(0)
+
+
+def release_memory(rows: int) -> None:
+    """After a column of this many rows is converted. Arrow would keep what it has freed."""
+    if rows > RELEASE_FROM_ROWS:
+        pa.default_memory_pool().release_unused()
 
 
 def unusable(cells: list[Any], why: str, culprit: int = 0) -> Labels:

@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -20,11 +19,11 @@ from regkit.data.columns import Labels
 from regkit.data.table import Notation, Table
 from regkit.errors import RegkitError
 from regkit.io import cells
-from regkit.io.arrow import floats_of
+from regkit.io.arrow import floats_of, release_memory
 from regkit.io.layout import Layout, Row, find_separator, first_rows, split_rows
 from regkit.io.reading import Reading
 from regkit.support.arrays import Array
-from regkit.support.text import tidy
+from regkit.support.text import repeated_names, tidy
 
 # With more candidates, detection garbles short Western files.
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
@@ -101,7 +100,7 @@ def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Read
     width, buffer = _width(layout, separator, reading), io.BytesIO()
     lines = io.TextIOWrapper(buffer, "utf-8", newline="", write_through=True)
     writer = csv.writer(lines)
-    joined = _last_field_is_fraction(layout, separator) and reading.source.decimal == "comma"
+    joined = _joins_fraction(layout, separator, reading)
     short = None
     for number, row in enumerate(islice(rows, layout.start, None), layout.start + 1):
         if joined and len(row) == width + 1:
@@ -129,7 +128,7 @@ def read_rows(rows: Iterable[Row], separator: str, layout: Layout, reading: Read
 
 def _fewest_cells(layout: Layout) -> int:
     """Unnamed cells at the end of a row may be absent."""
-    named = [place for place, name in enumerate(layout.header or []) if name]
+    named = [index for index, name in enumerate(layout.header or []) if name]
     return named[-1] + 1 + _has_row_names(layout) if named else layout.width
 
 
@@ -155,8 +154,7 @@ def _is_regular(text: str, layout: Layout, separator: str, reading: Reading) -> 
 def _width(layout: Layout, separator: str, reading: Reading) -> int:
     if layout.header is None:
         return layout.width
-    joined = _last_field_is_fraction(layout, separator) and reading.source.decimal == "comma"
-    return len(layout.header) + _has_row_names(layout) - joined
+    return len(layout.header) + _has_row_names(layout) - _joins_fraction(layout, separator, reading)
 
 
 def _has_row_names(layout: Layout) -> bool:
@@ -175,6 +173,10 @@ def _last_field_is_fraction(layout: Layout, separator: str) -> bool:
         return False
     ends = [row[-2:] for row in layout.body if len(row) == len(layout.header) and row[-1]]
     return bool(ends) and all(re.fullmatch(r"-?\d+,\d+", ",".join(end)) for end in ends)
+
+
+def _joins_fraction(layout: Layout, separator: str, reading: Reading) -> bool:
+    return reading.source.decimal == "comma" and _last_field_is_fraction(layout, separator)
 
 
 def _refuse_split_decimals(layout: Layout, separator: str, reading: Reading) -> None:
@@ -199,7 +201,7 @@ def _parse(
 ) -> Table:
     width = _width(layout, original_separator, reading)
     header = ([""] * _has_row_names(layout) + (layout.header or [""] * width))[:width]
-    names = [name or str(place) for place, name in enumerate(header)]
+    names = [name or str(index) for index, name in enumerate(header)]
     samples = [[row[c] for row in layout.body if c < len(row)] for c in range(width)]
     decimal = _decimal_mark(samples, original_separator, reading)
     keep_text = reading.text_columns(names)
@@ -238,15 +240,14 @@ def _parse(
     for name in names:
         # Column by column, so that the file is never in memory twice.
         columns[name] = _column(arrays.pop(0))
-        if rows > 100_000:
-            pa.default_memory_pool().release_unused()
+        release_memory(rows)
     return Table(
         reading.name,
         columns,
         range(layout.start + 1, layout.start + 1 + rows),
         Notation(is_text=True, separator=original_separator, decimal=decimal),
-        unnamed=frozenset(names[place] for place in range(width) if not header[place]),
-        repeated=frozenset(name for name, count in Counter(names).items() if count > 1),
+        unnamed=frozenset(names[index] for index in range(width) if not header[index]),
+        repeated=repeated_names(names),
     )
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 
 from regkit.data.table import Table
-from regkit.errors import RegkitError, listing, suggestion
-from regkit.io.arrow import table_of_arrow
+from regkit.errors import RegkitError, did_you_mean, listing
+from regkit.io.arrow import release_memory, table_of_arrow
 from regkit.io.delimited import read_delimited
 from regkit.io.guessing import guess_types, without_marks
 from regkit.io.reading import Reading
@@ -109,8 +109,7 @@ def _one_by_one(file: Any) -> Iterator[Any]:
     """A Parquet file's columns, so that it is never in memory twice."""
     for position in range(len(file.schema_arrow)):
         yield file.reader.read_column(position)
-        if file.metadata.num_rows > 100_000:  # else Arrow keeps what it has freed
-            pa.default_memory_pool().release_unused()
+        release_memory(file.metadata.num_rows)
 
 
 def _lone_member(content: io.BytesIO, reading: Reading) -> bytes | None:
@@ -157,5 +156,4 @@ def _explain_absence(path: Path) -> str:
     if path.exists():
         return f"{path} is not a file. Give the path of a CSV, xlsx or Parquet file."
     siblings = [entry.name for entry in path.parent.glob("*")] if path.parent.is_dir() else []
-    hint = suggestion(path.name, siblings)
-    return f"There is no file {path}. {hint if hint.startswith('Did') else 'Check the path.'}"
+    return f"There is no file {path}. {did_you_mean(path.name, siblings) or 'Check the path.'}"

@@ -1,6 +1,5 @@
 """Arrays and data frames (pandas, polars, Arrow) as tables. Their types are taken as meant."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Real
@@ -14,6 +13,7 @@ from regkit.data.recipe import Recipe
 from regkit.data.table import Notation, Table
 from regkit.errors import RegkitError
 from regkit.support.arrays import Array
+from regkit.support.text import repeated_names
 
 
 def is_frame(data: Any) -> bool:
@@ -180,7 +180,7 @@ def _from_matrix(matrix: Array, name: str, names: list[str]) -> Table:
 
 def _from_pandas(frame: Any, name: str) -> Table:
     names = [str(label) for label in frame.columns]
-    repeated = frozenset(label for label, count in Counter(names).items() if count > 1)
+    repeated = repeated_names(names)
     if all(dtype == np.float64 for dtype in frame.dtypes) and not repeated:
         table = _from_matrix(frame.to_numpy(), name, names)
     else:

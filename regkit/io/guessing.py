@@ -21,10 +21,8 @@ SAMPLED_CELLS = 2_000  # enough to tell a column's type
 def guess_types(table: Table, reading: Reading, names: Collection[str] | None = None) -> Table:
     """Type the columns `names`, or all of them."""
     categorical = resolve(reading.categorical, table.columns)
-    levels, numeric = (
-        resolve(reading.levels, table.columns),
-        resolve(reading.numeric, table.columns),
-    )
+    levels = resolve(reading.levels, table.columns)
+    numeric = resolve(reading.numeric, table.columns)
     columns, percent = dict(table.columns), []
     for name in table.columns if names is None else names:
         column = columns[name] = without_marks(columns[name], reading.na_values)

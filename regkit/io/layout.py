@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 
 from regkit.errors import RegkitError
 from regkit.io import cells
@@ -34,7 +34,7 @@ def split_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
 
 def first_rows(text: str, separator: str) -> list[Row]:
     rows = split_rows(io.StringIO(text, newline=""), separator)
-    return [row for _, row in zip(range(ROWS_EXAMINED), rows, strict=False)]
+    return list(islice(rows, ROWS_EXAMINED))
 
 
 def find_separator(text: str) -> str:
@@ -98,27 +98,27 @@ def find_layout(rows: list[Row], name: str, wanted: Collection[str], header: boo
     asked = {word.casefold() for word in wanted if not (word.isdigit() and int(word) < width)}
     named = [i for i in list(content)[:40] if asked & {cell.casefold() for cell in content[i]}]
     if header is False:
-        place = None
+        header_row = None
     elif named:
-        place = max(named, key=lambda i: (i in wide, _filled(content[i]), -i))
+        header_row = max(named, key=lambda i: (i in wide, _filled(content[i]), -i))
     elif first_data is None:
-        place = next(iter(wide or content))
+        header_row = next(iter(wide or content))
     elif above:
         # A row of group names or of units has fewer distinct cells than the header beside it.
-        place = max(above, key=lambda i: (len(set(content[i]) - {""}), -i))
+        header_row = max(above, key=lambda i: (len(set(content[i]) - {""}), -i))
     else:
-        place = first_data if header or _counts_up(content[first_data]) else None
+        header_row = first_data if header or _counts_up(content[first_data]) else None
 
-    start = (wide or [0])[0] if place is None else place + 1
+    start = (wide or [0])[0] if header_row is None else header_row + 1
     if (
-        place is not None
+        header_row is not None
         and start in above
         and len(numeric) > 1
         and not has_numbers(content[start])
     ):
         start += has_words(content[start])  # units
     body = [row for i, row in content.items() if i >= start]
-    return Layout(None if place is None else content[place], start, width, body)
+    return Layout(None if header_row is None else content[header_row], start, width, body)
 
 
 def _filled(row: Row) -> int:

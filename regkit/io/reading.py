@@ -74,6 +74,10 @@ class Reading:
     def text_columns(self, names: Collection[str]) -> set[str]:
         return resolve([*self.categorical, *self.labels], names)
 
+    def levels_of(self, name: str) -> Collection[str | None]:
+        """Those that the model knows for the column that a file calls `name`."""
+        return self.levels.get(match_name(name, self.levels) or "", ())
+
     def layout(self, rows: list[Row]) -> Layout:
         if marks := self.na_values:
             rows = [["NA" if tidy(cell) in marks else cell for cell in row] for row in rows]

@@ -2,12 +2,13 @@
 
 import re
 from dataclasses import replace
+from math import ceil
 
 import numpy as np
 
 from regkit.data.columns import GAP, Labels
 from regkit.data.dates import is_clock, is_date
-from regkit.data.table import Table, match_name
+from regkit.data.table import Table
 from regkit.errors import counted
 from regkit.io import cells
 from regkit.io.reading import Reading
@@ -15,10 +16,11 @@ from regkit.support.arrays import Array
 
 LONGEST_FOOTER = 30  # rows
 MOST_SUMMARY_ROWS = 3  # such as a total, a mean and a grand total
+MOST_LABELS_SEARCHED = 100_000  # a column with more holds numbers or identifiers
+ROWS_SAMPLED = 20  # enough to tell what a column usually holds
 # 1 + 2 = 3 happens by chance. The less a row's label gives it away, the more cells it must sum.
 CELLS_SUMMED_IF_MARKED, CELLS_SUMMED_IF_NAMED, CELLS_SUMMED_IF_PLAIN = 2, 3, 8
 _SUM_WORD = re.compile(r"(grand |sub)?(totals?|sum):?", re.IGNORECASE)
-MOST_LABELS_SEARCHED = 100_000  # a column with more holds numbers or identifiers
 _SUBTOTAL = re.compile(r"^(sub-? ?)?total\b|\btotal$", re.IGNORECASE)
 _MEAN_WORD = re.compile(r"(average|mean|avg\.?):?", re.IGNORECASE)
 _SENTENCE = re.compile(r":|^[*#]|( .+){3}")
@@ -63,7 +65,7 @@ def _subtotals(table: Table, rows: Array, reading: Reading) -> list[tuple[int, s
     is_labelled = np.zeros(len(table), dtype=bool)
     for name, column in table.columns.items():
         if isinstance(column, Labels) and len(column.values) <= MOST_LABELS_SEARCHED:
-            known = reading.levels.get(match_name(name, reading.levels) or "", ())
+            known = reading.levels_of(name)
             words = [bool(_SUBTOTAL.search(text)) and text not in known for text in column.values]
             is_labelled |= column.by_row(np.array(words, dtype=bool), False)
     if not len(labelled := np.flatnonzero(is_labelled[rows])):
@@ -117,14 +119,14 @@ def _is_new_word(table: Table, name: str, row: int, reading: Reading) -> bool:
     """Whether the cell is text that is no date, and no other row or known level has it."""
     if not isinstance(text := _cell(table, name, row), str) or is_date(text) or is_clock(text):
         return False
-    known = reading.levels.get(match_name(name, reading.levels) or "", ())
+    known = reading.levels_of(name)
     column = table.labels(name)
     return text not in known and bool(column.counts[column.codes[row]] == 1)
 
 
 def _holds_words(table: Table, name: str, rows: Array) -> bool:
     """As opposed to numbers or dates."""
-    above = [_cell(table, name, row) for row in rows[:: -(-len(rows) // 20)]]
+    above = [_cell(table, name, row) for row in rows[:: ceil(len(rows) / ROWS_SAMPLED)]]
     words = sum(isinstance(cell, str) and not (is_date(cell) or is_clock(cell)) for cell in above)
     return 2 * words > sum(cell is not None for cell in above)
 
@@ -149,7 +151,9 @@ def _is_summary(table: Table, row: int, others: Array, reading: Reading) -> bool
         if isinstance(cell, float):
             numbers[name] = cell
         elif cell is None:
-            is_marked |= all(_cell(table, name, other) is not None for other in others[-20:])
+            is_marked |= all(
+                _cell(table, name, other) is not None for other in others[-ROWS_SAMPLED:]
+            )
         elif _is_new_word(table, name, row, reading):
             labels.append(cell)
             if not _holds_words(table, name, others):

@@ -1,4 +1,4 @@
-"""Names for arrays in annotations. Comments give the shapes."""
+"""The type of arrays in annotations, and small pieces of arithmetic that many layers share."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def or_one(values: Array) -> Array:
 
 
 def evenly_spread(length: int, most: int) -> Array:
-    """At most this many places in a sequence, from its first to its last."""
+    """At most this many indices into a sequence, from its first to its last."""
     return np.linspace(0, length - 1, min(most, length)).round().astype(int)
 
 

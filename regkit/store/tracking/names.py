@@ -6,7 +6,8 @@ import re
 SWEEP_TAG, KEY_TAG, CONTENT_TAG = "regkit.sweep", "regkit.trial", "regkit.content"
 PARENT = "all"  # its key; a child's is its trial's number
 SELECTED = "selected_"  # before the winner's settings and scores, on the parent
-LONGEST_KEY, LONGEST_PARAM, LONGEST_TAG = 200, 6_000, 8_000
+# MLflow's limits, in characters. Keys and names stay below its 250, to leave room for a suffix.
+LONGEST_KEY, LONGEST_RUN_NAME, LONGEST_PARAM, LONGEST_TAG = 200, 200, 6_000, 8_000
 
 Metric = tuple[str, float, int]  # key, value, step
 

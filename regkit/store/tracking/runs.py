@@ -30,6 +30,7 @@ from regkit.store.tracking.names import (
     CONTENT_TAG,
     KEY_TAG,
     LONGEST_PARAM,
+    LONGEST_RUN_NAME,
     LONGEST_TAG,
     PARENT,
     SELECTED,
@@ -144,9 +145,10 @@ def _children(
         }
         # MLflow's table cuts 3.792690190732246e-08 off before its exponent.
         words |= {name: readable(value) for name, value in numbers.items() if type(value) is float}
+        label = describe({name: row.get(name) for name in swept})
         yield RunRecord(
             key=str(trial),
-            name=describe({name: row.get(name) for name in swept})[:200] or f"trial {trial}",
+            name=label[:LONGEST_RUN_NAME] or f"trial {trial}",
             status="FAILED" if row["status"] in ("failed", "diverged") else "FINISHED",
             params={name: _param(present[name]) for name in settings if name in present},
             metrics=finite([(k, v, 0) for k, v in scores.items()] + losses.get(trial, [])),
@@ -199,7 +201,7 @@ def _parent(
         tags["winner"] = truncate(answer.headline(result.seed_groups[0]), LONGEST_TAG)
     return RunRecord(
         key=PARENT,
-        name=f"{config['name']} {Path(config['folder']).name}"[:200],
+        name=f"{config['name']} {Path(config['folder']).name}"[:LONGEST_RUN_NAME],
         status="FINISHED",
         params=params,
         metrics=metrics + [metric for curve in curves for metric in curve.metrics],

@@ -39,7 +39,8 @@ def send(
     keep_ids: Callable[[list[str]], None],
 ) -> tuple[ParentRun, str | None]:
     """The sweep's parent run, and why the store lacks some files, if it does."""
-    sweep, parent, trouble = sweep_record(result, config, folder, keep_ids), None, None
+    sweep = sweep_record(result, config, folder, keep_ids)
+    parent, trouble = None, None
     with _plain_errors(address):
         if address.file:
             embedded.create(address.file)

@@ -10,7 +10,7 @@ from regkit.store.tracking.names import KEY_TAG, PARENT, SELECTED, SWEEP_TAG
 SWEEPS_VIEW = "regkit-sweeps"
 RUNS_LOADED = 100  # by the UI, until the user asks for more
 LONGEST_VIEW = 5_000  # the most characters in an experiment's tag, in MLflow 3.10
-MOST_CURVES = 6
+MOST_CURVES, MOST_SCATTER_CHARTS = 6, 4  # so that they fit in that tag
 # A cell shows a number unrounded, and below this with an exponent, which a narrow cell cuts off.
 EXPONENT_BELOW, WHOLE_NUMBER_PIXELS = 1e-6, 190
 STATUS_PIXELS = 115  # for "not_converged"
@@ -118,7 +118,9 @@ def _trial_charts(sweep: SweepRecord) -> list[Json]:
         return {"key": key, "type": "METRIC"}
 
     logged = _logged(sweep.children)
-    keys = [f"log10_{n}" if f"log10_{n}" in logged else n for n in sweep.numeric[:4]]
+    keys = [
+        f"log10_{n}" if f"log10_{n}" in logged else n for n in sweep.numeric[:MOST_SCATTER_CHARTS]
+    ]
     charts: list[Json] = [
         {"type": "SCATTER", "xaxis": axis(key), "yaxis": axis(sweep.score)} for key in keys
     ]
