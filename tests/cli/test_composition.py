@@ -90,12 +90,12 @@ def test_a_study_extends_another_and_chooses_the_joblib_launcher():
     (grid,) = found.grids
     assert (found.run.n_jobs, found.run.output_dir, len(grid["lam"])) == (1, "here", 24)
     names = "dataset", "dataset.n", "degree", "cv", "seed"
-    assert [grid[name] for name in names] == [["linear"], [20], [4], [3], [1, 2]]
+    assert [grid[name] for name in names] == [["linear"], [15], [4], [3], [1, 2]]
 
 
 def test_self_first_lets_the_included_study_win():
-    write("experiment/late", "defaults: [_self_, ridge]\ndegree: 2\ncv: 3")
-    assert grids("degree cv", "experiment=late") == [[[9], [3]]]
+    write("experiment/late", "defaults: [_self_, ridge]\ndegree: 2\nseed: 3")
+    assert grids("degree seed", "experiment=late") == [[[9], [3]]]
 
 
 @pytest.mark.parametrize(
@@ -367,19 +367,19 @@ def test_run_refuses_to_print_the_settings():
 @pytest.mark.parametrize(
     "text",
     [
-        "dataset: linear\nlr: 0.5\ncv: 3",
-        "defaults: [_self_, {dataset: linear}]\nlr: 0.5\ncv: 3",
-        "defaults: [_self_, config, {override dataset: linear}]\ncv: 3",
-        "defaults: [_self_, {override dataset: linear}]\ncv: 3",
-        "defaults: [_self_, {experiment: lasso}]\ncv: 3",
+        "dataset: linear\nlr: 0.5\nseed: 3",
+        "defaults: [_self_, {dataset: linear}]\nlr: 0.5\nseed: 3",
+        "defaults: [_self_, config, {override dataset: linear}]\nseed: 3",
+        "defaults: [_self_, {override dataset: linear}]\nseed: 3",
+        "defaults: [_self_, {experiment: lasso}]\nseed: 3",
     ],
 )
 def test_a_primary_config_of_the_users_own(text):
     write("start", text)
     write("solver/fast", "solver: gd\nlr: 0.1")
-    assert grids("dataset cv", "--config-name", "start") == [[["linear"], [3]]]
+    assert grids("dataset seed", "--config-name", "start") == [[["linear"], [3]]]
     arguments = "-cn", "start.yaml", "experiment=ridge", "solver=fast"
-    assert grids("dataset degree lr cv", *arguments) == [[["sine"], [9], [0.1], [3]]]
+    assert grids("dataset degree lr seed", *arguments) == [[["sine"], [9], [0.1], [3]]]
 
 
 def test_config_path_replaces_the_primary_config_and_config_dir_does_not(refusal):
