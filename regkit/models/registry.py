@@ -4,8 +4,7 @@ from typing import Any
 
 from regkit import solvers
 from regkit.config.paths import HOME
-from regkit.config.solver_choice import Target
-from regkit.errors import RegkitError, suggestion
+from regkit.config.solver_choice import Target, unknown_solver
 from regkit.models.base import ModelFamily
 from regkit.models.neighbors import KernelFamily, KnnFamily
 from regkit.models.polynomial.family import PolynomialFamily
@@ -24,8 +23,6 @@ def family_of(choice: Any) -> ModelFamily:
             return FAMILIES[choice]
         if choice in solvers.REGISTRY:
             return PolynomialFamily(solvers.REGISTRY[choice])
-        if choice == "spline":
-            raise RegkitError("spline is a basis, and not a solver. Set basis=spline.")
         choice = _shipped_estimator(choice)
     # Only now is scikit-learn worth its import.
     from regkit.models.estimator import EstimatorFamily
@@ -40,6 +37,5 @@ def _shipped_estimator(name: str) -> Target:
     files = {path.stem: path for path in (HOME / "conf" / "solver").glob("*.yaml")}
     node = yaml.safe_load(files[name].read_bytes()) if name in files else {}
     if "_target_" not in node:
-        hint = suggestion(name, [*registered_families(), *files])
-        raise RegkitError(f"solver={name} is unknown. {hint}")
+        raise unknown_solver(name, [*registered_families(), *files])
     return Target(name, node)

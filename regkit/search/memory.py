@@ -6,17 +6,10 @@ from collections.abc import Iterable, Sequence
 from regkit.config import limits
 from regkit.config.schema import Columns, Source, Validation
 from regkit.data.dataset import Dataset
-from regkit.data.size import refuse_large_matrix
 from regkit.search.grid import Case
 from regkit.support.arrays import Array
 
 BYTES_PER_FOLD = 400  # Python's objects that say which rows it has
-
-
-def refuse_large_draw(source: Source) -> None:
-    sizes = {"dataset.n": source.n, "dataset.dimensions": source.dimensions}
-    what = " with ".join(f"{name}={value}" for name, value in sizes.items() if value)
-    refuse_large_matrix(source.n or 1, source.dimensions or 1, 1, what, "Ask for less data.")
 
 
 def refuse_large_split(dataset: Dataset, validation: Validation) -> None:

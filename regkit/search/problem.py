@@ -169,7 +169,6 @@ def _preparer(given: Table | None) -> Callable[[Source, int, Columns, str], Prep
             path = Path(source.path)
             table = read(path, Reading.for_training(path.name, source, columns))
         else:
-            memory.refuse_large_draw(source)
             table = generate(source, seed)
         return Preparation(table, columns, split)
 
