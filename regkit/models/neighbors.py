@@ -27,13 +27,18 @@ Smoother = Callable[[Array], tuple[Array, Array]]
 
 
 def _smoother(rows: Rows, trials: Sequence[Trial]) -> Smoother:
-    """From unscaled features to predictions, and the nearest fitted row's share in each."""
+    """From unscaled features to predictions, and the share in each of a nearest row of weight 1."""
     factor = reduce(rows, Basis.around(rows, degree=1, centred=True))
     design = Design(scale(rows, factor, ScalingRule(trials[0].scaling)), degree=1, seed=0)
     fitted = rows.take()
     method = NearestNeighbors if trials[0].family == "knn" else KernelSmoother
     smooth = method(fitted._replace(x=design.terms(fitted.x)[:, 1:]), trials)
     return lambda x: smooth(design.terms(x)[:, 1:])
+
+
+def _dof(own_shares: Array, weights: Array | None) -> Array:
+    """The trace of each trial's hat matrix: the fitted rows' shares in their own predictions."""
+    return np.asarray(own_shares.sum(axis=0) if weights is None else weights @ own_shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +49,13 @@ class Neighborhood(FittedModel):
     data: Observations
 
     def predict(self, x: Array) -> Array:
-        return self._smooth(x)[0][:, 0]
+        # Its statistics need the fitted rows' predictions and `dof`, which one pass gives.
+        is_fitted = np.array_equal(x, self.data.x)
+        return self._at_fitted_rows[0][:, 0].copy() if is_fitted else self._smooth(x)[0][:, 0]
 
     @property
     def dof(self) -> float:  # type: ignore[override]
-        """The trace of the hat matrix: each row's share in its own prediction."""
-        return float(self._smooth(self.data.x)[1].sum())
+        return float(_dof(self._at_fitted_rows[1], self.data.weights)[0])
 
     def to_json(self) -> dict[str, Any]:
         arrays = {"x": self.data.x, "y": self.data.y, "row_weights": self.data.weights}
@@ -67,6 +73,10 @@ class Neighborhood(FittedModel):
     @lazy
     def _smooth(self) -> Smoother:
         return _smoother(Rows.at(self.data), [self.trial])
+
+    @lazy
+    def _at_fitted_rows(self) -> tuple[Array, Array]:
+        return self._smooth(self.data.x)
 
 
 class NeighborFits(Fits):
@@ -91,8 +101,9 @@ class NeighborFits(Fits):
 
     def details(self) -> Details:
         x, y, weights = self.fold.rows.take()
-        predictions, own_share = self._smooth(x)
-        return Details(weighted_squares(predictions - y[:, None], weights), own_share.sum(axis=0))
+        predictions, own_shares = self._smooth(x)
+        errors = weighted_squares(predictions - y[:, None], weights)
+        return Details(errors, _dof(own_shares, weights))
 
     @lazy
     def _smooth(self) -> Smoother:
