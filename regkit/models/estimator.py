@@ -32,6 +32,7 @@ from regkit.errors import RegkitError, one_line, suggestion
 from regkit.linalg.rows import Rows
 from regkit.models.base import FittedModel, ModelFamily, Shape
 from regkit.support.arrays import Array
+from regkit.support.lazy import lazy
 
 SCALERS = {"standard": StandardScaler, "minmax": MinMaxScaler}
 
@@ -165,15 +166,31 @@ class EstimatorFamily(ModelFamily):
         gave_up = any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
         return FittedEstimator(scaler, estimators, "not_converged" if gave_up else "ok")
 
-    def _configure(self, trial: Trial, seed: int) -> Any:
-        """A fresh estimator. One that has no `random_state` of its own gets the sweep's seed."""
+    def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
+        """Too low a guess leaves minutes of fitting to one core, so slow kinds have their own."""
+        seconds = 0.0
+        for trial in trials:
+            parameters = self._defaults | self._changes(trial)
+            # By their last names, so that a pipeline counts as its steps do.
+            own = {name.rpartition("__")[2]: value for name, value in parameters.items()}
+            seconds += _seconds_of_known_kind(own, shape) or super().cost([trial], shape)
+        return seconds
+
+    @lazy
+    def _defaults(self) -> dict[str, Any]:
+        return _parameters(self.template)
+
+    def _changes(self, trial: Trial) -> dict[str, Any]:
         prefix = f"{self.name}."
-        changes = {
-            name.removeprefix(prefix).replace(".", "__"): deepcopy(value)
+        return {
+            name.removeprefix(prefix).replace(".", "__"): value
             for name, value in trial.parameters.items()
             if name.startswith(prefix)
         }
-        estimator = _with_parameters(_fresh(self.template), changes)
+
+    def _configure(self, trial: Trial, seed: int) -> Any:
+        """A fresh estimator. One that has no `random_state` of its own gets the sweep's seed."""
+        estimator = _with_parameters(_fresh(self.template), deepcopy(self._changes(trial)))
         for value in _parameters(estimator).values():  # such as a splitter, which hides its own
             if not hasattr(value, "get_params") and getattr(value, "random_state", 0) is None:
                 value.random_state = seed % 2**32
@@ -183,6 +200,19 @@ class EstimatorFamily(ModelFamily):
             if name.rpartition("__")[2] == "random_state" and value is None
         ]
         return _with_parameters(estimator, dict.fromkeys(unseeded, seed % 2**32))
+
+
+def _seconds_of_known_kind(parameters: Mapping[str, Any], shape: Shape) -> float | None:
+    """For one fit and its predictions. The factors were measured on scikit-learn's estimators."""
+    rows, features = shape.rows, len(shape.kinds)
+    trees, rounds = parameters.get("n_estimators"), parameters.get("max_iter")
+    if "kernel" in parameters and "n_components" not in parameters:  # all pairs of rows, as in SVR
+        return 0.005 + 5e-10 * rows**2 * (40 + features)
+    if isinstance(trees, int):  # each tree sorts every feature
+        return trees * (6e-4 + 4e-7 * rows * features)
+    if "max_bins" in parameters and isinstance(rounds, int):  # each tree fills histograms
+        return rounds * (5e-4 + 1e-8 * rows * features)
+    return None
 
 
 def _instantiate(target: Target) -> Any:

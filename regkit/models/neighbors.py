@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,7 @@ from regkit.linalg.rows import Observations, Rows
 from regkit.linalg.scaling import ScalingRule, scale
 from regkit.models.base import Details, Fits, FittedModel, ModelFamily, Shape
 from regkit.models.folds import Fold
-from regkit.solvers.kernel import KernelSmoother
-from regkit.solvers.knn import NearestNeighbors
+from regkit.solvers import kernel, knn
 from regkit.support.arrays import Array, as_plain_data, weighted_squares
 from regkit.support.lazy import lazy
 
@@ -27,13 +27,22 @@ Smoother = Callable[[Array], tuple[Array, Array]]
 
 
 def _smoother(rows: Rows, trials: Sequence[Trial]) -> Smoother:
-    """From unscaled features to predictions, and the share in each of a nearest row of weight 1."""
+    """From unscaled features to predictions, and a nearest row's share in each, per unit weight."""
     factor = reduce(rows, Basis.around(rows, degree=1, centred=True))
     design = Design(scale(rows, factor, ScalingRule(trials[0].scaling)), degree=1, seed=0)
     fitted = rows.take()
-    method = NearestNeighbors if trials[0].family == "knn" else KernelSmoother
+    method = knn.NearestNeighbors if trials[0].family == "knn" else kernel.KernelSmoother
     smooth = method(fitted._replace(x=design.terms(fitted.x)[:, 1:]), trials)
-    return lambda x: smooth(design.terms(x)[:, 1:])
+    # Errors, `dof` and a transform's smearing each ask for these, the costliest of all.
+    at_fitted_rows = cache(lambda: smooth(design.terms(fitted.x)[:, 1:]))
+
+    def smoother(x: Array) -> tuple[Array, Array]:
+        if not np.array_equal(x, fitted.x):
+            return smooth(design.terms(x)[:, 1:])
+        predictions, own_shares = at_fitted_rows()
+        return predictions.copy(), own_shares
+
+    return smoother
 
 
 def _dof(own_shares: Array, weights: Array | None) -> Array:
@@ -49,13 +58,11 @@ class Neighborhood(FittedModel):
     data: Observations
 
     def predict(self, x: Array) -> Array:
-        # Its statistics need the fitted rows' predictions and `dof`, which one pass gives.
-        is_fitted = np.array_equal(x, self.data.x)
-        return self._at_fitted_rows[0][:, 0].copy() if is_fitted else self._smooth(x)[0][:, 0]
+        return self._smooth(x)[0][:, 0]
 
     @property
     def dof(self) -> float:  # type: ignore[override]
-        return float(_dof(self._at_fitted_rows[1], self.data.weights)[0])
+        return float(_dof(self._smooth(self.data.x)[1], self.data.weights)[0])
 
     def to_json(self) -> dict[str, Any]:
         arrays = {"x": self.data.x, "y": self.data.y, "row_weights": self.data.weights}
@@ -73,10 +80,6 @@ class Neighborhood(FittedModel):
     @lazy
     def _smooth(self) -> Smoother:
         return _smoother(Rows.at(self.data), [self.trial])
-
-    @lazy
-    def _at_fitted_rows(self) -> tuple[Array, Array]:
-        return self._smooth(self.data.x)
 
 
 class NeighborFits(Fits):
@@ -131,7 +134,9 @@ class KnnFamily(_NeighborFamily):
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
         most = max(trial.neighbors for trial in trials)
-        return float(1e-7 * shape.rows * (1 + len(shape.kinds)) * most)
+        is_scanned = shape.rows >= knn.COMPILED_FROM and most <= knn.MOST_SCANNED
+        each = 3.5 + most / 20 if is_scanned else most  # the scan's time hardly grows with k
+        return float(1e-7 * shape.rows * (1 + len(shape.kinds)) * each)
 
 
 class KernelFamily(_NeighborFamily):
@@ -148,4 +153,5 @@ class KernelFamily(_NeighborFamily):
             )
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
-        return 1e-9 * shape.rows**2 * ((1 + len(shape.kinds)) / 4 + len(trials))
+        per_pair = 2e-10 if shape.rows >= kernel.COMPILED_FROM else 1e-9
+        return per_pair * shape.rows**2 * ((1 + len(shape.kinds)) / 4 + len(trials))

@@ -50,7 +50,7 @@ class NearestNeighbors:
         for search, chosen in (self._scan, is_scanned), (self._ask_tree, ~is_scanned):
             if not chosen.any():
                 continue
-            trials = [self.trials[index] for index in np.flatnonzero(chosen)]
+            trials = [self.trials[index] for index in np.flatnonzero(chosen).tolist()]
             size = max(4 * BLOCK_ELEMENTS // (ks[chosen].max() * self.y.shape[1]), 32)
             for start in range(0, len(x), size):
                 part = slice(start, start + size)

@@ -292,3 +292,31 @@ def test_an_estimator_that_cannot_be_cloned_is_refused():
 
     with pytest.raises(RegkitError, match="must keep each argument"):
         regkit.sweep(X, Y, solver=Forgetful())
+
+
+@pytest.mark.parametrize(
+    ("model", "settings", "backend"),
+    [
+        (SVR(), {"SVR.C": [1, 10]}, "joblib"),
+        (make_pipeline(StandardScaler(), SVR()), {}, "joblib"),
+        (RandomForestRegressor(), {}, "joblib"),
+        (RandomForestRegressor(), {"RandomForestRegressor.n_estimators": 2}, None),
+        (HistGradientBoostingRegressor(), {}, None),
+        (HistGradientBoostingRegressor(max_iter=5_000), {}, "joblib"),
+        (Ridge(), {"Ridge.alpha": [1, 10]}, None),
+    ],
+)
+def test_slow_estimators_get_workers_and_quick_ones_wait_for_none(
+    monkeypatch, model, settings, backend
+):
+    class Chosen(BaseException):
+        """Stops the sweep before it fits."""
+
+    def choose(*arguments, real=backends.choose):
+        raise Chosen(real(*arguments))
+
+    monkeypatch.setattr(backends, "choose", choose)
+    x = np.random.default_rng(0).normal(size=(8_000, 4))
+    with pytest.raises(Chosen) as chosen:
+        regkit.sweep(x, x[:, 0], solver=model, n_jobs=2, **settings)
+    assert chosen.value.args == (backend,)
