@@ -15,6 +15,7 @@ from regkit.solvers.tiles import (
     FUSE,
     MINKOWSKI_POWERS,
     QUERIES_AT_ONCE,
+    Groups,
     Tiles,
     count_steps,
     distances_to_boxes,
@@ -53,8 +54,7 @@ class KernelSmoother:
         """Predictions (rows, trials, targets), and the share of a nearest row of weight 1."""
         if self.tiles:
             power = MINKOWSKI_POWERS[self.metric]
-            queries = self.tiles.arrange(x, power)
-            sums = _sums_by_tile(*queries, self.tiles, self.summands, self.rates, power)
+            sums = _sums_by_tile(self.tiles.groups(x), self.tiles, self.summands, self.rates, power)
         else:
             sums = self._sums(x)
         return sums[:, :, 1:] / sums[:, :, :1], 1 / sums[:, :, 0]
@@ -114,26 +114,26 @@ def _add_products(kernel: Array, summands: Array, sums: Array) -> None:
 
 @Kernel
 def _sums_by_tile(
-    x: Array, homes: Array, order: Array, tiles: Tiles, summands: Array, rates: Array, power: float
+    groups: Groups, tiles: Tiles, summands: Array, rates: Array, power: float
 ) -> Array:
     """`KernelSmoother._sums` in one pass, relative to the nearest row so far.
 
     A tile is skipped only if each of its kernels would be 0, so no trial's sums depend on the
     other bandwidths, and no query's on the other queries.
     """
-    n_tiles, size = tiles.rows.shape
+    x, (n_tiles, size) = groups.x, tiles.rows.shape
     sums, nearest = np.zeros((len(x), len(rates), summands.shape[1])), np.full(len(x), np.inf)
     bounds, squares, kernel = np.empty((QUERIES_AT_ONCE, n_tiles)), np.empty(size), np.empty(size)
     slowest = rates.max()
-    for start in range(0, len(x), QUERIES_AT_ONCE):
-        queries = order[start : start + QUERIES_AT_ONCE]
+    for group, home in enumerate(groups.homes):
+        queries = groups.order[groups.starts[group] : groups.starts[group + 1]]
         for i, query in enumerate(queries):
-            distances_to_boxes(x[query], tiles.lows, tiles.highs, power, bounds[i])
+            distances_to_boxes(x[query], x[query], tiles.lows, tiles.highs, power, bounds[i])
         for step in range(count_steps(n_tiles)):
+            tile = home ^ step
+            if tile >= n_tiles:
+                continue
             for i, query in enumerate(queries):
-                tile = homes[query] ^ step
-                if tile >= n_tiles:
-                    continue
                 bound = bounds[i, tile] if power == 2 else bounds[i, tile] ** 2
                 if slowest * (bound - nearest[query]) < NEGLIGIBLE:
                     continue

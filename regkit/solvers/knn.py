@@ -9,8 +9,10 @@ import numpy as np
 from regkit.config.trial import Trial
 from regkit.linalg.rows import BLOCK_ELEMENTS, Block
 from regkit.solvers.tiles import (
+    LANES,
     MINKOWSKI_POWERS,
     QUERIES_AT_ONCE,
+    Groups,
     Tiles,
     count_steps,
     distances_to_boxes,
@@ -22,7 +24,9 @@ from regkit.support.lazy import lazy
 
 LEAF_SIZE = 32  # rows that the tree compares directly; it also decides which tied rows it returns
 COMPILED_FROM = 5_000  # fitted rows; a sweep on fewer is over before Numba has loaded
-MOST_SCANNED = 256  # neighbours; the scan keeps them sorted, which takes k² steps
+MOST_SCANNED = 256  # neighbours; the scan's sort takes k² steps
+SMALLEST_TILE = 128  # rows; fewer would not repay the start of a vectorised loop
+BISECTIONS = 6  # a closer limit would save less than it costs
 TIED_WITHIN = 1e-12  # relative; the scan and the tree round a distance differently
 
 # From points and k to rising distances and their fitted rows, each (points, k).
@@ -68,7 +72,7 @@ class NearestNeighbors:
         running = {}
         for weighting in {trial.weighting for trial in trials}:
             weights = _weights(distances, weighting)
-            sums = np.cumsum(weights[:, :, None] * self.y[rows], axis=1)
+            sums = np.cumsum(weights[:, :, None] * self.y.take(rows, axis=0), axis=1)
             running[weighting] = weights, sums, np.cumsum(weights, axis=1)
 
         # Equal points have equal neighbours, and ties come mostly from data with many of them.
@@ -93,8 +97,7 @@ class NearestNeighbors:
         return distances.reshape(len(x), k), rows.reshape(len(x), k)
 
     def _scan(self, x: Array, k: int) -> tuple[Array, Array]:
-        queries = self._tiles.arrange(x, self.power)
-        distances, rows = _nearest_by_tile(*queries, self._tiles, k, self.power)
+        distances, rows = _nearest_by_tile(self._tiles.groups(x), self._tiles, k, self.power)
         return np.sqrt(distances) if self.power == 2 else distances, rows
 
     @lazy
@@ -106,7 +109,7 @@ class NearestNeighbors:
     @lazy
     def _tiles(self) -> Tiles:
         # A query measures every box and a few tiles' rows; about √rows of each balances the two.
-        return Tiles.of(self.points, math.isqrt(len(self.points)) // 2)
+        return Tiles.of(self.points, max(math.isqrt(len(self.points)) // 2, SMALLEST_TILE))
 
 
 def _weights(distances: Array, weighting: str) -> Array:
@@ -119,34 +122,106 @@ def _weights(distances: Array, weighting: str) -> Array:
 
 
 @Kernel
-def _nearest_by_tile(
-    x: Array, homes: Array, order: Array, tiles: Tiles, k: int, power: float
-) -> tuple[Array, Array]:
-    """Exact: a tile is skipped only if its box is no nearer than the k-th row so far."""
-    n_tiles, size = tiles.rows.shape
+def _nearest_by_tile(groups: Groups, tiles: Tiles, k: int, power: float) -> tuple[Array, Array]:
+    """Exact: a row is passed over only if k others are known to be at least as near.
+
+    Each query collects the rows that are nearer than its limit, which falls as they come in.
+    Keeping them sorted, or in a heap, would spend most of the time on mispredicted branches.
+    """
+    x, (n_tiles, size) = groups.x, tiles.rows.shape
     distances, rows = np.full((len(x), k), np.inf), np.zeros((len(x), k), np.int64)
-    bounds, measured = np.empty((QUERIES_AT_ONCE, n_tiles)), np.empty(size)
-    for start in range(0, len(x), QUERIES_AT_ONCE):
-        queries = order[start : start + QUERIES_AT_ONCE]
+    room = QUERIES_AT_ONCE, 2 * k + size + LANES
+    found, found_rows, equals = (
+        np.empty(room),
+        np.empty(room, np.int64),
+        np.empty(room[1], np.int64),
+    )
+    counts, limits = np.empty(QUERIES_AT_ONCE, np.int64), np.empty(QUERIES_AT_ONCE)
+    members, to_tile = np.zeros((x.shape[1], QUERIES_AT_ONCE)), np.empty(QUERIES_AT_ONCE)
+    low, high = np.empty(x.shape[1]), np.empty(x.shape[1])  # the box around a group
+    from_group, measured = np.empty(n_tiles), np.empty(size)
+    for group, home in enumerate(groups.homes):
+        queries = groups.order[groups.starts[group] : groups.starts[group + 1]]
+        low[:], high[:], counts[:], limits[:], widest = np.inf, -np.inf, 0, np.inf, np.inf
         for i, query in enumerate(queries):
-            distances_to_boxes(x[query], tiles.lows, tiles.highs, power, bounds[i])
+            for feature, value in enumerate(x[query]):
+                members[feature, i] = value
+                low[feature], high[feature] = min(low[feature], value), max(high[feature], value)
+        distances_to_boxes(low, high, tiles.lows, tiles.highs, power, from_group)
+
         for step in range(count_steps(n_tiles)):
+            tile = home ^ step
+            if tile >= n_tiles or from_group[tile] >= widest:
+                continue
+            corners = tiles.lows[:, tile], tiles.highs[:, tile]
+            distances_to_boxes(*corners, members, members, power, to_tile)
             for i, query in enumerate(queries):
-                tile, kth = homes[query] ^ step, distances[query, k - 1]
-                if tile >= n_tiles or bounds[i, tile] >= kth:
+                limit = limits[i]
+                if to_tile[i] >= limit:
                     continue
-                if distances_to_rows(x[query], tiles.points[tile], power, measured) < kth:
-                    _keep_nearest(measured, tiles.rows[tile], distances[query], rows[query])
+                if distances_to_rows(x[query], tiles.points[tile], power, measured) >= limit:
+                    continue
+                own, own_rows = found[i], found_rows[i]
+                count = _collect(measured, tiles.rows[tile], limit, own, own_rows, counts[i])
+                if count > k + k // 2:
+                    limit = _lower_limit(own, count, k, limit)
+                    count = _collect(own[:count], own_rows, limit, own, own_rows, 0)
+                if count > 2 * k:  # so many are equal, or nearly, that no limit parts them
+                    _sort(own, own_rows, count, distances[query], rows[query], equals)
+                    count, limit = k, distances[query, k - 1]
+                    _collect(distances[query], rows[query], np.inf, own, own_rows, 0)
+                counts[i], limits[i] = count, limit
+            widest = limits[: len(queries)].max()
+        for i, query in enumerate(queries):
+            _sort(found[i], found_rows[i], counts[i], distances[query], rows[query], equals)
     return distances, rows
 
 
 @callable_from_kernels()
-def _keep_nearest(measured: Array, measured_rows: Array, distances: Array, rows: Array) -> None:
-    """Insert those of a tile's rows that belong among the sorted `distances` and their `rows`."""
-    for j in range(len(measured)):
-        distance, rank = measured[j], len(distances) - 1
-        if distance < distances[rank]:
-            while rank > 0 and distances[rank - 1] > distance:
-                distances[rank], rows[rank] = distances[rank - 1], rows[rank - 1]
-                rank -= 1
-            distances[rank], rows[rank] = distance, measured_rows[j]
+def _collect(
+    distances: Array, rows: Array, limit: float, found: Array, found_rows: Array, count: int
+) -> int:
+    """Put those below the limit after the first `count` that were found. Gives the new count."""
+    end = np.uint64(count)  # unsigned, so that it is not checked for counting from the end
+    for j in range(len(distances)):
+        distance = distances[j]
+        found[end], found_rows[end] = distance, rows[j]
+        end += np.uint64(distance < limit)
+    return int(np.int64(end))
+
+
+@callable_from_kernels()
+def _count_below(found: Array, count: int, limit: float) -> int:
+    """It reads whole lanes, so those must be filled up with infinity."""
+    below = 0
+    for j in range(count + -count % LANES):
+        below += found[j] < limit
+    return below
+
+
+@callable_from_kernels()
+def _lower_limit(found: Array, count: int, k: int, limit: float) -> float:
+    """By bisection, one that still has k of the distances below it."""
+    found[count : count + LANES] = np.inf
+    low, high = 0.0, limit if limit < np.inf else found[:count].max()
+    for _ in range(BISECTIONS):
+        middle = (low + high) / 2
+        if _count_below(found, count, middle) >= k:
+            high = limit = middle
+        else:
+            low = middle
+    return limit
+
+
+@callable_from_kernels()
+def _sort(
+    found: Array, found_rows: Array, count: int, nearest: Array, rows: Array, equals: Array
+) -> None:
+    """Fill `nearest` and `rows` in order. A rank counts the smaller and the earlier equal ones."""
+    found[count : count + LANES], equals[:count] = np.inf, 0
+    for i in range(count):
+        smaller = _count_below(found, count, found[i])
+        rank = smaller + equals[smaller]
+        equals[smaller] += 1
+        if rank < len(nearest):
+            nearest[rank], rows[rank] = found[i], found_rows[i]

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from regkit.support.arrays import Array
-from regkit.support.compiled import Kernel, callable_from_kernels
+from regkit.support.compiled import callable_from_kernels
 
 MINKOWSKI_POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": np.inf}
 FUSE = frozenset({"contract"})  # multiply-adds may be fused, and nothing is reordered
@@ -31,29 +31,66 @@ class Tiles(NamedTuple):
         (tiles, rows of a tile): each point's position among the rows that were given.
     lows, highs
         (features, tiles): the bounding boxes.
+    split_features, split_values
+        (tiles,). The tiles are the leaves of a k-d tree; this is the split just before each.
     """
 
     points: Array
     rows: Array
     lows: Array
     highs: Array
+    split_features: Array
+    split_values: Array
 
     @classmethod
     def of(cls, x: Array, size: int) -> "Tiles":
-        """Each has `size` rows, rounded up to whole lanes."""
+        """Each has `size` rows, rounded up to whole lanes.
+
+        The first half of every split has a power of two of tiles. So `tile ^ 1` is a tile's
+        sibling, and `tile ^ step` for step = 0, 1, 2, … goes from the nearest branches outwards.
+        """
         size += -size % LANES
-        rows = np.pad(_tree_order(x, np.arange(len(x)), size), (0, -len(x) % size), mode="edge")
-        rows = rows.reshape(-1, size)
-        points = _padded(x)[rows].transpose(0, 2, 1).copy()
+        n_tiles, columns, order = -(-len(x) // size), x.T.copy(), np.arange(len(x))
+        features, values = np.zeros(n_tiles, np.int64), np.zeros(n_tiles)
+        for half in _halves(n_tiles):
+            starts = np.arange(half, n_tiles, 2 * half)  # of the second halves
+            # Each branch is split along its widest feature, which a sample is enough to find.
+            places = np.linspace((starts - half) * size, (starts + half) * size, 32, False)
+            features[starts] = x[order[places.astype(int) % len(x)]].var(axis=0).argmax(axis=1)
+            for start in starts.tolist():
+                branch = order[(start - half) * size : (start + half) * size]
+                branch[:] = branch[columns[features[start]].take(branch).argpartition(half * size)]
+            values[starts] = x[order[starts * size], features[starts]]
+        rows = np.pad(order, (0, -len(x) % size), mode="edge").reshape(n_tiles, size)
+        points = _padded(x).take(rows, axis=0).transpose(0, 2, 1).copy()
         lows, highs = points.min(axis=2).T.copy(), points.max(axis=2).T.copy()
         points[-1, :, len(x) % size or size :] = np.inf
-        return cls(points, rows, lows, highs)
+        return cls(points, rows, lows, highs, features, values)
 
-    def arrange(self, x: Array, power: float) -> tuple[Array, Array, Array]:
-        """Queries as the loops take them, each one's nearest tile, and an order by that tile."""
-        x = _padded(x)
-        homes = _nearest_tiles(x, self.lows, self.highs, power)
-        return x, homes, np.argsort(homes)
+    def groups(self, x: Array) -> "Groups":
+        homes, n_tiles, each = np.zeros(len(x), np.int64), len(self.rows), np.arange(len(x))
+        for half in _halves(n_tiles):
+            split = np.minimum(homes + half, n_tiles - 1)
+            is_beyond = x[each, self.split_features[split]] >= self.split_values[split]
+            homes += half * (is_beyond & (homes + half < n_tiles))
+        order = np.argsort(homes)
+        homes = homes[order]
+        starts = np.flatnonzero((each - homes.searchsorted(homes)) % QUERIES_AT_ONCE == 0)
+        return Groups(_padded(x), order, np.append(starts, len(x)), homes[starts])
+
+
+class Groups(NamedTuple):
+    """Queries `x`. Group g is `order[starts[g] : starts[g + 1]]`, and falls in tile `homes[g]`."""
+
+    x: Array
+    order: Array
+    starts: Array
+    homes: Array
+
+
+def _halves(n_tiles: int) -> list[int]:
+    """How many tiles the first half of a split has, from the root down."""
+    return [2**level for level in reversed(range((n_tiles - 1).bit_length()))]
 
 
 def _padded(x: Array) -> Array:
@@ -61,20 +98,6 @@ def _padded(x: Array) -> Array:
     padded = np.zeros((len(x), x.shape[1] + -x.shape[1] % FEATURES_AT_ONCE))
     padded[:, : x.shape[1]] = x
     return padded
-
-
-def _tree_order(x: Array, rows: Array, size: int) -> Array:
-    """The rows in the order of a k-d tree's leaves, each split along its widest feature.
-
-    Every first half has a power of two of tiles. So `tile ^ 1` is a tile's sibling, and
-    `tile ^ step` for step = 0, 1, 2, … visits all the tiles, from the nearest branches outwards.
-    """
-    if len(rows) <= size:
-        return rows
-    half = size << ((len(rows) - 1) // size).bit_length() - 1
-    widest = x[rows[:: len(rows) // size]].var(axis=0).argmax()  # a sample is enough to choose
-    rows = rows[np.argpartition(x[rows, widest], half)]
-    return np.concatenate([_tree_order(x, part, size) for part in (rows[:half], rows[half:])])
 
 
 @callable_from_kernels()
@@ -95,14 +118,16 @@ def _with_gap(distance: float, gap: float, power: float) -> float:
 
 
 @callable_from_kernels(FUSE)
-def distances_to_boxes(query: Array, lows: Array, highs: Array, power: float, out: Array) -> None:
-    """No row of a tile is nearer than its box."""
+def distances_to_boxes(
+    low: Array, high: Array, lows: Array, highs: Array, power: float, out: Array
+) -> None:
+    """From one box to many, (features, boxes). A point is a box whose two corners are the same."""
     out[:] = 0.0
-    for feature in range(len(query)):
-        value = query[feature]
-        for tile in range(len(out)):
-            gap = max(lows[feature, tile] - value, value - highs[feature, tile], 0.0)
-            out[tile] = _with_gap(out[tile], gap, power)
+    for feature in range(len(low)):
+        least, most = low[feature], high[feature]
+        for box in range(len(out)):
+            gap = max(lows[feature, box] - most, least - highs[feature, box], 0.0)
+            out[box] = _with_gap(out[box], gap, power)
 
 
 @callable_from_kernels(FUSE)
@@ -122,15 +147,3 @@ def distances_to_rows(query: Array, tile: Array, power: float, out: Array) -> fl
     for row in range(len(out)):
         least = min(least, np.float64(out[row]).view(np.uint64))
     return np.uint64(least).view(np.float64)
-
-
-@Kernel
-def _nearest_tiles(x: Array, lows: Array, highs: Array, power: float) -> Array:
-    homes, bounds = np.zeros(len(x), np.int64), np.empty(lows.shape[1])
-    for query in range(len(x)):
-        distances_to_boxes(x[query], lows, highs, power, bounds)
-        least = np.inf
-        for tile in range(len(bounds)):
-            if bounds[tile] < least:
-                homes[query], least = tile, bounds[tile]
-    return homes

@@ -16,6 +16,7 @@ SCIPY_NAMES = {"euclidean": "euclidean", "manhattan": "cityblock", "chebyshev": 
 @pytest.fixture(autouse=True, params=["tree", "scan"])
 def search(request, monkeypatch):
     monkeypatch.setattr(knn, "COMPILED_FROM", 0 if request.param == "scan" else np.inf)
+    monkeypatch.setattr(knn, "SMALLEST_TILE", 32)
 
 
 def shares(points, queries, ks, metric="euclidean", weighting="uniform"):
@@ -75,3 +76,22 @@ def test_no_bit_of_a_prediction_depends_on_the_other_trials_or_queries():
     for index, k in enumerate(ks):
         alone = shares(points, queries[7:20], [k], weighting="distance")
         assert_array_equal(together[7:20, index], alone[:, 0])
+
+
+@pytest.mark.parametrize("kind", ["all equal", "heavy tails", "two clumps", "sorted"])
+def test_awkward_rows_get_the_trees_predictions(kind):
+    random = np.random.default_rng(4)
+    x = {
+        "all equal": np.ones((900, 2)),
+        "heavy tails": random.lognormal(0, 8, (900, 2)),
+        "two clumps": random.integers(0, 2, (900, 1)) + 1e-9 * random.normal(size=(900, 2)),
+        "sorted": np.arange(900.0)[:, None] ** 2,
+    }[kind]
+    y, queries, ks = random.normal(size=(900, 1)), np.concatenate([x[::3], x[:50] + 0.3]), [2, 70]
+    trials = [
+        Trial("knn", {"neighbors": k, "metric": "euclidean", "weighting": "uniform"}) for k in ks
+    ]
+    found = NearestNeighbors(Block(x, y, None), trials)(queries)[0]
+    for index, k in enumerate(ks):
+        expected = y[KDTree(x, 32).query(queries, k)[1]].mean(axis=1)
+        assert_allclose(found[:, index], expected, rtol=0, atol=1e-14)
