@@ -8,8 +8,8 @@ from joblib import Parallel, delayed
 from scipy.spatial.distance import cdist
 from sklearn.neighbors import KNeighborsRegressor
 
-from benchmarks.harness import Row, agree, curved, once, timed
-from benchmarks.outside import command_row, ours, python_rows
+from benchmarks.harness import Row, agree, curved
+from benchmarks.outside import command_row, measure, ours, python_rows
 from benchmarks.peers.searches import KS, grid_search, one_query_per_fold, scaled_folds
 
 BANDWIDTHS = [0.1, 0.2, 0.5, 1]
@@ -39,13 +39,15 @@ def rows() -> Iterator[Row]:
         ours(*curved(7_000, 4), solver=solver)  # Numba compiles, or loads its cache
     for count, features, algorithm in SIZES:
         x, y = curved(count, features)
-        job, measure = f"`knn`, {count:,} × {features}", timed if count < 10_000 else once
-        peer = measure(partial(one_query_per_fold, x, y, algorithm))
+        job = f"`knn`, {count:,} × {features}"
+        peer = measure(partial(one_query_per_fold, x, y, algorithm), count)
         settings = {"solver": "knn", "neighbors": KS}
         lean, default = python_rows(job, x, y, settings, "One `kneighbors` per fold", peer, 2)
         yield from (lean, default)
         if features == 4:
-            search = measure(partial(grid_search, KNeighborsRegressor(), "n_neighbors", KS, x, y))
+            search = measure(
+                partial(grid_search, KNeighborsRegressor(), "n_neighbors", KS, x, y), count
+            )
             agree(peer.answer, search.answer, 1e-9)
             yield Row(lean.job, lean.ours, "`GridSearchCV`", search.seconds)
     arguments = "solver=knn", "neighbors=range(1,21)"
@@ -53,6 +55,6 @@ def rows() -> Iterator[Row]:
 
     for count in (2_000, 30_000):
         x, y = curved(count, 4)
-        peer = (timed if count < 10_000 else once)(partial(kernel_loop, x, y))
+        peer = measure(partial(kernel_loop, x, y), count)
         settings = {"solver": "kernel", "bandwidth": BANDWIDTHS}
         yield from python_rows(f"`kernel`, {count:,} × 4", x, y, settings, "A NumPy loop", peer)

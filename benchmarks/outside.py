@@ -6,15 +6,16 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from joblib.executor import get_memmapping_executor
 from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.svm import SVR
 
 import regkit
-from benchmarks.harness import REGKIT, Row, agree, curved, once, process, timed
+from benchmarks.harness import REGKIT, Row, Timing, agree, curved, once, process, timed
 from benchmarks.peers import searches
 
 MODELS = {"SVR": SVR(), "boosting": HistGradientBoostingRegressor(random_state=0)}
-SIZES = [("SVR", 500), ("SVR", 5_000), ("boosting", 500), ("boosting", 50_000)]
+SIZES = [("SVR", 500), ("SVR", 4_000), ("boosting", 500), ("boosting", 50_000)]
 SAME_FOLDS = {"split": "blocks", "test_size": 0}
 TOLERANCE = 1e-9
 
@@ -23,11 +24,18 @@ def ours(x, y, **settings):
     return regkit.sweep(x, y, **SAME_FOLDS, **settings).trials.val_mse
 
 
+def measure(work, rows: int) -> Timing:
+    """A small job is repeated. A large one runs once, and starts its own workers."""
+    if rows <= 2_000:
+        return timed(work)
+    get_memmapping_executor(1).shutdown()
+    return once(work)
+
+
 def python_rows(job, x, y, settings, name, peer, target=None) -> Iterator[Row]:
     """Without the checks and baselines, which the peer lacks too, and then as by default."""
-    measure = timed if peer.seconds < 0.5 else once
     for label, checks, goal in (", `checks=false`", False, target), ("", True, None):
-        mine = measure(partial(ours, x, y, **settings, checks=checks))
+        mine = measure(partial(ours, x, y, **settings, checks=checks), len(x))
         agree(mine.answer, peer.answer, TOLERANCE)
         yield Row(job + label, mine.seconds, name, peer.seconds, goal)
 
@@ -50,7 +58,7 @@ def rows() -> Iterator[Row]:
     for name, count in SIZES:
         (x, y), (parameter, values) = curved(count, 4), searches.GRIDS[name]
         model = MODELS[name]
-        peer = (timed if count < 1_000 else once)(partial(searches.outside_search, name, x, y))
+        peer = measure(partial(searches.outside_search, name, x, y), count)
         settings = {"solver": model, f"{type(model).__name__}.{parameter}": values}
         yield from python_rows(f"`{name}`, {count:,} × 4", x, y, settings, "`GridSearchCV`", peer)
         solver = "sklearn.svm.SVR" if name == "SVR" else name

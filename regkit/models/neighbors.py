@@ -153,5 +153,5 @@ class KernelFamily(_NeighborFamily):
             )
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
-        per_pair = 2e-10 if shape.rows >= kernel.COMPILED_FROM else 1e-9
+        per_pair = 1e-9 / (8 if shape.rows >= kernel.COMPILED_FROM else 1)
         return per_pair * shape.rows**2 * ((1 + len(shape.kinds)) / 4 + len(trials))
