@@ -9,7 +9,17 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.harness import HEADER
 
-WITH_PEERS = ("tracked", "ridge", "lasso", "structure", "descent", "single", "reading")
+WITH_PEERS = (
+    "tracked",
+    "ridge",
+    "lasso",
+    "structure",
+    "neighbors",
+    "outside",
+    "descent",
+    "single",
+    "reading",
+)
 OTHERS = ("scale", "width", "digits")
 
 if __name__ == "__main__":

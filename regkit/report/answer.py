@@ -10,7 +10,7 @@ from regkit.errors import counted
 from regkit.report import comparison, diagnostics
 from regkit.report.blocks import Block, Formula, Grid, as_lines
 from regkit.results.schema import setting_columns
-from regkit.results.summary import Summary, describe_wins
+from regkit.results.summary import Summary, describe_wins, telling_settings
 from regkit.results.sweep_result import SweepResult
 from regkit.support.numbers import readable
 
@@ -80,11 +80,8 @@ def varied(result: SweepResult) -> list[str]:
     columns = setting_columns(trials.columns)
     names = {name for summary in result.summaries for name in summary.varied}
     if len(result.summaries) > 1:
-        # What comes with a data set or a study, such as its number of rows, was not swept.
-        carriers = [name for name in ("experiment", "dataset") if name in columns]
-        differing = [n for n in columns if not is_parameter(n) and trials[n].nunique() > 1]
-        within = trials[differing].groupby([trials[n] for n in carriers], dropna=False).nunique()
-        names |= {name for name in differing if name in carriers or within[name].max() > 1}
+        of_problems = trials.drop_duplicates("problem")[[n for n in columns if not is_parameter(n)]]
+        names |= set(telling_settings(of_problems.map(str).to_dict("records")))
     return [name for name in columns if name in names]
 
 

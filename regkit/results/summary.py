@@ -58,10 +58,7 @@ class Summary:
 
 def summarise(problems: Sequence[ProblemResult]) -> list[Summary]:
     settings = [problem_settings(result.problem) for result in problems]
-    names = dict.fromkeys(name for own in settings for name in own)
-    differing = [name for name in names if len({own.get(name) for own in settings}) > 1]
-    if len({own.get("experiment") for own in settings}) == len(problems) > 1:
-        differing = ["experiment"]
+    differing = telling_settings(settings)
     summaries = [
         _summary(number, result, {name: own[name] for name in differing if name in own})
         for number, (result, own) in enumerate(zip(problems, settings, strict=True))
@@ -73,6 +70,25 @@ def summarise(problems: Sequence[ProblemResult]) -> list[Summary]:
         )
         summaries[0] = replace(summaries[0], notes=[*summaries[0].notes, note])
     return summaries
+
+
+def telling_settings(problems: Sequence[Mapping[Any, Any]]) -> list[str]:
+    """Those that tell the problems apart, without what only comes with a study or a data set."""
+
+    def differ(name: str, among: Sequence[Mapping[str, Any]]) -> bool:
+        return len({own.get(name) for own in among}) > 1
+
+    if len({own.get("experiment") for own in problems}) == len(problems) > 1:
+        return ["experiment"]
+    alike: dict[tuple[Any, ...], list[Mapping[str, Any]]] = {}
+    for own in problems:
+        alike.setdefault((own.get("experiment"), own.get("dataset")), []).append(own)
+    return [
+        name
+        for name in dict.fromkeys(name for own in problems for name in own)
+        if differ(name, problems)
+        and (name in ("experiment", "dataset") or any(differ(name, own) for own in alike.values()))
+    ]
 
 
 def describe(settings: Mapping[str, Any]) -> str:
