@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,7 @@ from regkit.linalg.rows import Observations, Rows
 from regkit.linalg.scaling import ScalingRule, scale
 from regkit.models.base import Details, Fits, FittedModel, ModelFamily, Shape
 from regkit.models.folds import Fold
-from regkit.solvers.kernel import KernelSmoother
-from regkit.solvers.knn import NearestNeighbors
+from regkit.solvers import kernel, knn
 from regkit.support.arrays import Array, as_plain_data, weighted_squares
 from regkit.support.lazy import lazy
 
@@ -27,13 +27,27 @@ Smoother = Callable[[Array], tuple[Array, Array]]
 
 
 def _smoother(rows: Rows, trials: Sequence[Trial]) -> Smoother:
-    """From unscaled features to predictions, and the nearest fitted row's share in each."""
+    """From unscaled features to predictions, and a nearest row's share in each, per unit weight."""
     factor = reduce(rows, Basis.around(rows, degree=1, centred=True))
     design = Design(scale(rows, factor, ScalingRule(trials[0].scaling)), degree=1, seed=0)
     fitted = rows.take()
-    method = NearestNeighbors if trials[0].family == "knn" else KernelSmoother
+    method = knn.NearestNeighbors if trials[0].family == "knn" else kernel.KernelSmoother
     smooth = method(fitted._replace(x=design.terms(fitted.x)[:, 1:]), trials)
-    return lambda x: smooth(design.terms(x)[:, 1:])
+    # Errors, `dof` and a transform's smearing each ask for these, the costliest of all.
+    at_fitted_rows = cache(lambda: smooth(design.terms(fitted.x)[:, 1:]))
+
+    def smoother(x: Array) -> tuple[Array, Array]:
+        if not np.array_equal(x, fitted.x):
+            return smooth(design.terms(x)[:, 1:])
+        predictions, own_shares = at_fitted_rows()
+        return predictions.copy(), own_shares
+
+    return smoother
+
+
+def _dof(own_shares: Array, weights: Array | None) -> Array:
+    """The trace of each trial's hat matrix: the fitted rows' shares in their own predictions."""
+    return np.asarray(own_shares.sum(axis=0) if weights is None else weights @ own_shares)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,8 +62,7 @@ class Neighborhood(FittedModel):
 
     @property
     def dof(self) -> float:  # type: ignore[override]
-        """The trace of the hat matrix: each row's share in its own prediction."""
-        return float(self._smooth(self.data.x)[1].sum())
+        return float(_dof(self._smooth(self.data.x)[1], self.data.weights)[0])
 
     def to_json(self) -> dict[str, Any]:
         arrays = {"x": self.data.x, "y": self.data.y, "row_weights": self.data.weights}
@@ -91,8 +104,9 @@ class NeighborFits(Fits):
 
     def details(self) -> Details:
         x, y, weights = self.fold.rows.take()
-        predictions, own_share = self._smooth(x)
-        return Details(weighted_squares(predictions - y[:, None], weights), own_share.sum(axis=0))
+        predictions, own_shares = self._smooth(x)
+        errors = weighted_squares(predictions - y[:, None], weights)
+        return Details(errors, _dof(own_shares, weights))
 
     @lazy
     def _smooth(self) -> Smoother:
@@ -120,7 +134,9 @@ class KnnFamily(_NeighborFamily):
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
         most = max(trial.neighbors for trial in trials)
-        return float(1e-7 * shape.rows * (1 + len(shape.kinds)) * most)
+        is_scanned = shape.rows >= knn.COMPILED_FROM and most <= knn.MOST_SCANNED
+        each = 3.5 + most / 20 if is_scanned else most  # the scan's time hardly grows with k
+        return float(1e-7 * shape.rows * (1 + len(shape.kinds)) * each)
 
 
 class KernelFamily(_NeighborFamily):
@@ -137,4 +153,5 @@ class KernelFamily(_NeighborFamily):
             )
 
     def cost(self, trials: Sequence[Trial], shape: Shape) -> float:
-        return 1e-9 * shape.rows**2 * ((1 + len(shape.kinds)) / 4 + len(trials))
+        per_pair = 1e-9 / (8 if shape.rows >= kernel.COMPILED_FROM else 1)
+        return per_pair * shape.rows**2 * ((1 + len(shape.kinds)) / 4 + len(trials))
