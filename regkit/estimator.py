@@ -130,6 +130,9 @@ class Regressor(
         self.__dict__.pop("feature_names_in_", None)
         if _has_names(X):
             self.feature_names_in_ = np.array(table.given, dtype=object)
+        if self.solver == "auto":  # a named solver may be one of several in a parameter search
+            for note in candidates.notes:
+                warnings.warn(note, stacklevel=2)
         if fitted.status != "ok":
             message = f"The fit is {fitted.status}.{_advice(model)}"
             warnings.warn(message, ConvergenceWarning, stacklevel=2)

@@ -47,7 +47,7 @@ class Truth:
 def _checked_truth(text: str, ends: tuple[str, str]) -> Truth:
     formula = Formula("dataset.truth", text)
     if others := [name for name in formula.columns if name != "x"]:
-        hint = "Write e^x as exp(x)." if others[0] == "e" else "Write it in x, as in 1+2*x."
+        hint = "Write e^x as exp(x)." if others[0] == "e" else "Write it as in 1 + 2*x^2 + sin(x)."
         raise RegkitError(
             f"dataset.truth={text} uses '{others[0]}', but its only variable is x. {hint}"
         )

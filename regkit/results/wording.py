@@ -170,6 +170,9 @@ def _on_statuses(result: ProblemResult) -> Iterator[str]:
     longer, slower = "Allow it more iterations.", "Check its settings."
     if descends:
         longer = "Raise epochs, or use the next_lr of trials.csv."
+        stuck = np.flatnonzero(result.scores.status == Status.not_converged)
+        if any(result.problem.trials[i].parameters.get("scaling") == "none" for i in stuck):
+            longer = "Unscaled features can make descent crawl at any rate. Set scaling=standard."
         slower = "Use the next_lr of trials.csv, or lr=auto."
     reasons = list(dict.fromkeys(result.cv.reasons.values())) or [""]
     others = " (trials.csv has the other reasons)" if len(reasons) > 1 else ""

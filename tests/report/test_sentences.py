@@ -143,6 +143,35 @@ def test_the_curve_that_stops_a_descent_is_drawn():
     assert "rows set aside for stopping" in legend_of(figure)
 
 
+def test_a_stuck_descent_is_told_to_scale_only_if_it_is_unscaled():
+    def notes(**settings):
+        result = regkit.sweep(column(1000 + X), Y, solver="gd", epochs=3, center=False, **settings)
+        return " ".join(result.problems[0].notes)
+
+    assert "Set scaling=standard" in notes(scaling="none")
+    assert "Raise epochs" in notes(lr=0.01)
+
+
+def test_a_regressor_does_not_ignore_a_descents_settings_in_silence(recwarn):
+    regkit.Regressor(solver="normal", lr=0.1).fit(column(X), Y)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="No trial reads lr. It applies to solver=gd"):
+        regkit.Regressor(lr=0.1).fit(column(X), Y)
+
+
+@pytest.mark.parametrize("lam", [0, 100])
+def test_the_slope_that_a_penalty_leaves_in_the_residuals_is_named(lam):
+    figures = quick_run("experiment=least_squares", f"lam={lam}").figures
+    assert ("slope with the prediction" in figures["residuals"].finding) == bool(lam)
+    losses = figures["three_views"].axes[0].lines[0].get_ydata()
+    assert 0 < np.argmin(losses) < len(losses) - 1
+
+
+def test_a_fit_that_looks_tame_but_explodes_in_its_folds_is_labelled():
+    finding = quick_run("experiment=overfitting", "seed=7").figures["fits"].finding
+    assert "degree 9 is wild on unseen rows" in finding
+
+
 def test_a_title_names_a_tie_and_only_a_tie():
     tied = regkit.sweep(column(X), Y, degree=[1, 5, 6]).figures["error_by_degree"]
     clear = regkit.sweep(column(X), Y, degree=[0, 1, 5]).figures["error_by_degree"]

@@ -38,7 +38,9 @@ def _profile(problem: Problem, index: int, fitted: Polynomial) -> dict[str, Any]
     geometry, residual = Geometry.of(design, w), y - phi @ w
     term = geometry.strongest
     reach = np.linalg.norm(residual if not geometry.is_exact else y) or 1.0
-    steps = np.linspace(-1, 1, STEPS) * reach / np.linalg.norm(phi[:, term]) / 2
+    length = np.linalg.norm(phi[:, term])
+    to_least = abs(residual @ phi[:, term]) / length**2  # which a penalised fit stops short of
+    steps = np.linspace(-1, 1, STEPS) * max(reach / length / 2, 1.5 * to_least)
     residuals = residual[:, None] - phi[:, [term]] * steps
     lengths, names = column_norms(residuals), term_names(problem, design)
     defined = np.where(lengths > EXACT * reach, lengths, np.nan)  # rounding has no direction

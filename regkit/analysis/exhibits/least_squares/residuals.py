@@ -118,7 +118,21 @@ def _strongest_bend(axes: dict[str, Array], errors: Array) -> tuple[str, Array, 
     }
     # The prediction is the usual axis, so a column takes its place only if it shows no bend.
     name = PREDICTION if PREDICTION in shares or not shares else max(shares, key=shares.__getitem__)
-    return name, bends[name].trend, "bend" if shares else "none"
+    finding = "bend" if shares else "slope" if _slopes(axes[PREDICTION], errors) else "none"
+    return name, bends[name].trend, finding
+
+
+def _slopes(predicted: Array, errors: Array) -> bool:
+    """Least squares leaves no slope, but a penalty or an unfinished descent does.
+
+    With no slope, the products S of the two centred vectors have the mean 0, and (ΣS)²/ΣS² is χ²₁.
+    """
+    from scipy.special import chdtrc
+
+    products = (predicted - predicted.mean()) * (errors - errors.mean())
+    if products.mean() ** 2 <= LARGE_BEND * predicted.var() * errors.var():
+        return False
+    return bool(chdtrc(1, products.sum() ** 2 / np.sum(products**2)) < FALSE_ALARMS)
 
 
 def bend_along(axis: Array, errors: Array) -> Bend:

@@ -21,11 +21,13 @@ MOST_NAMED = 2  # in a title, for each fault; more are counted
 VISIBLE = 0.15  # a fit that is any nearer runs together with the truth
 FAINTEST_NOISE = 0.01  # less is only the error of interpolating the truth
 CLEARLY = 4 / 3  # one RMSE over another, for the eye to tell them apart
-STIFF, BENT = "too stiff", "bent to the noise"
+WILD = 10  # times the lowest validation RMSE
+STIFF, BENT, UNSTABLE = "too stiff", "bent to the noise", "wild on unseen rows"
 FAULTS = {
     STIFF: (f"is {STIFF}", f"are {STIFF}"),
     "underfit": ("underfits", "underfit"),
     BENT: (f"is {BENT}", f"are {BENT}"),
+    UNSTABLE: (f"is {UNSTABLE}", f"are {UNSTABLE}"),
     "overfit": ("overfits", "overfit"),
 }
 VERDICT_WORDS = {"no_signal": "no better than the mean"}
@@ -81,7 +83,7 @@ def fits_by_rows(view: View) -> Plot:
         for trial, own in errors.groupby("trial", sort=False)
     ]
     finding = (
-        f"From {table.rows.min():,.0f} rows to {table.rows.max():,.0f}, the validation RMSE goes"
+        f"From {table.rows.min():,.0f} rows to {table.rows.max():,.0f}, one fold's RMSE goes"
         f" {joined(changes)}"
     )
     which = "the least and the most flexible trial" if len(view.own) > 2 else ""
@@ -143,6 +145,7 @@ def _against_truth(view: View, trials: pd.DataFrame) -> dict[int, tuple[str, str
     A verdict speaks of the folds' fits, which may swing wildly where the drawn fit does not. So
     the drawn curve is judged. If it is far from the truth and yet nearer to the training rows than
     the truth is, it has followed their noise. If it is farther from them, it could not bend enough.
+    A curve that looks tame can still be wild in its folds, and then it is called so.
     """
     curves, truth, points = _fits_table(view), _truth(view), view.exhibit("points")
     rows = points[~points.is_test]
@@ -164,6 +167,11 @@ def _against_truth(view: View, trials: pd.DataFrame) -> dict[int, tuple[str, str
             fault = STIFF
         elif far > max(VISIBLE * spread, CLEARLY * nearest) and follows_noise:
             fault = BENT
+        elif (
+            trials.val_rmse[trial] > WILD * trials.val_rmse.min()
+            and view.verdict(trial) == "overfit"
+        ):
+            fault = UNSTABLE
         found[trial] = fault, f"{readable(train, 2)} to rows, {readable(far, 2)} to truth"
     return found
 

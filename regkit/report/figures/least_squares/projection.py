@@ -45,7 +45,8 @@ def projection(view: View) -> Plot:
         f"vectors of {view.summary.rows['train']:,} training rows"
         + (", less their means" if is_centred else ""),
         "lengths are RMS",
-        f"one plane of the span is drawn, with {len(drawn)} of its {count:,} columns"
+        "one plane of the span is drawn"
+        + f", with {len(drawn)} of its {count:,} columns" * bool(len(drawn))
         if len(drawn) < count
         else "",
         height=2.6,

@@ -10,6 +10,7 @@ from regkit.report.figures.words import joined
 # What each finding adds to "The residuals …"
 _FOUND = {
     "bend": "bend",
+    "slope": "slope with the prediction",
     "fan": "fan out",
     "uneven": "vary in spread",
     "heavy": "have a heavy tail",
