@@ -14,7 +14,7 @@ from regkit.models.folds import TrainingSet
 from regkit.models.trials import candidates_of
 
 ROWS, EPOCHS = 100_000, 20
-WIDTHS = 11, 37, 70  # none fills a whole number of registers
+WIDTHS = 14, 29, 58  # none fills a whole number of registers
 
 
 def rows() -> Iterator[Row]:

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import all_coefficients, column
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.exceptions import ConvergenceWarning
 
 import regkit
@@ -31,12 +31,13 @@ def problem(rows=50, seed=0):
 
 def plain_loop(x, y, size, lr, epochs, tau, gamma, schedule, reduction, momentum):
     phi, n = np.c_[np.ones(len(y)), (x - x.mean(axis=0)) / x.std(axis=0)], len(y)
-    w, iterates, random = np.zeros(4), [np.zeros(4)], np.random.default_rng(0)
+    w, random = np.zeros(phi.shape[1]), np.random.default_rng(0)
+    iterates = [w]
     for epoch in range(epochs):
         order = random.permutation(n) if size < n else np.arange(n)
         for rows in np.split(order, range(size, n, size)):
             step = lr * FACTORS[schedule](epoch) / (len(rows) if reduction == "mean" else 1)
-            share = len(rows) / n * np.array([0, 1, 1, 1])
+            share = len(rows) / n * (np.arange(len(w)) > 0)
             w = w - step * (phi[rows].T @ (phi[rows] @ w - y[rows]) + share * gamma * w)
             w = w + momentum * (iterates[-1] - iterates[-2:][0])
             w = np.sign(w) * np.maximum(abs(w) - step * share * tau, 0)
@@ -158,6 +159,35 @@ def test_the_shuffles_are_numpys(rows):
         assert orders.tolist() == [random.permutation(rows).tolist() for _ in range(epochs)]
 
 
+@pytest.fixture
+def packs_must_work(monkeypatch):
+    """After an error, a pack's trials would be fitted one by one, and agree for that reason."""
+    monkeypatch.setattr(
+        tasks, "_score_guarded", lambda *given: [tasks._score(*given[:3], given[3]())]
+    )
+
+
+@pytest.mark.parametrize("features", [6, 37])  # the last group of terms is not full
+@pytest.mark.parametrize("solver", ["minibatch", "sgd"])
+@pytest.mark.usefixtures("packs_must_work")
+def test_every_width_of_pack_gives_the_same_bits_and_matches_a_plain_loop(solver, features):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(2001, features))
+    y = x.sum(axis=1) + random.normal(size=len(x))
+
+    def weights(lr, **beside):
+        shared = {"solver": solver, "batch_size": 100, "epochs": 2, "tol": 0, "lam": 6}
+        unsplit = {"cv": "none", "test_size": 0, "checks": False, "n_jobs": 1}
+        path = regkit.sweep(x, y, lr=lr, **shared, **unsplit, **beside).trajectory
+        return path[path.trial == 0].iloc[-1, 2:].to_numpy(float)
+
+    alone = weights(1e-3)
+    size = 1 if solver == "sgd" else 100
+    assert_allclose(alone, plain_loop(x, y, size, 1e-3, 2, 0, 6, "constant", "mean", 0)[-1])
+    assert_array_equal(weights(np.linspace(1e-3, 2e-3, 9)), alone)
+    assert_array_equal(weights(np.linspace(1e-3, 2e-3, 20), momentum=[0, 0.5]), alone)
+
+
 @pytest.mark.parametrize("targets", [1, 3])
 @pytest.mark.parametrize("solver", VARIANTS)
 @pytest.mark.parametrize(
@@ -167,11 +197,8 @@ def test_the_shuffles_are_numpys(rows):
         {"penalty": ["elastic_net"], "lam": [9], "momentum": [0, 0.7], "stop": ["validation"]},
     ],
 )
-def test_a_trial_in_a_pack_takes_the_steps_that_it_takes_alone(monkeypatch, solver, targets, swept):
-    # If a pack raised an error, its trials would be fitted one by one, and agree for that reason.
-    monkeypatch.setattr(
-        tasks, "_score_guarded", lambda *given: [tasks._score(*given[:3], given[3]())]
-    )
+@pytest.mark.usefixtures("packs_must_work")
+def test_a_trial_in_a_pack_takes_the_steps_that_it_takes_alone(solver, targets, swept):
     x, y = problem()
     y = np.column_stack([y, y**2, -y][:targets])
     shared = {"solver": solver, "epochs": 250, "tol": 1e-2}
@@ -181,7 +208,7 @@ def test_a_trial_in_a_pack_takes_the_steps_that_it_takes_alone(monkeypatch, solv
         own = {name: getattr(trial, name) for name in ("lr", *swept)}
         alone = regkit.sweep(x, y, **shared, **own, **unsplit)
         path = result.trajectory[result.trajectory.trial == trial.trial]
-        assert_allclose(path.iloc[:, 1:], alone.trajectory.iloc[:, 1:], atol=1e-10)
+        assert_array_equal(path.iloc[:, 1:], alone.trajectory.iloc[:, 1:])
         assert trial.train_rmse == pytest.approx(alone.trials.train_rmse[0])
 
 

@@ -54,20 +54,20 @@ class Batches:
         parts = [self._kept] if self._kept else map(self._weighted, blocks)
         return max(float(np.einsum("ij,ij->i", phi, phi).max()) for phi, _ in parts)
 
-    def next_epochs(self, n_epochs: int) -> Iterator[tuple[Array, Array, Array, slice]]:
-        """Φ, y, orders (epochs, rows) of their rows, and which of the `n_epochs` those are."""
+    def next_epochs(self, n_epochs: int) -> Iterator[tuple[Array, Array, Array, int]]:
+        """Φ, y, orders (epochs, rows) of their rows, and which of `n_epochs` is the first."""
         orders = np.tile(np.arange(self.epoch_rows, dtype=np.uint32), (n_epochs, 1))
         if self._shuffles:
             self._shuffles.shuffle(orders)
         if self._kept:
-            yield *self._kept, orders, slice(0, n_epochs)
+            yield *self._kept, orders, 0
             return
         at_once = self.size * ceil(self._block_size / self.size)  # no batch is cut in two
         for epoch, order in enumerate(orders):
             for start in range(0, self.n_rows, at_once):
                 phi, y = self._weighted(self.design.rows.take(order[start : start + at_once]))
                 in_turn = np.arange(len(y), dtype=np.uint32)[None]
-                yield np.ascontiguousarray(phi), y, in_turn, slice(epoch, epoch + 1)
+                yield np.ascontiguousarray(phi), y, in_turn, epoch
 
     def _all_weighted(self) -> tuple[Array, Array]:
         phi = np.empty((self.n_rows, self.design.n_terms))

@@ -15,13 +15,13 @@ from regkit.linalg.design import Design
 from regkit.linalg.factor import Factor
 from regkit.solvers.base import Solution, kept_counts
 from regkit.solvers.descent.batches import Batches
-from regkit.solvers.descent.course import BLOWN_UP, Descent
 from regkit.solvers.descent.early_stopping import Best, set_aside
 from regkit.solvers.descent.objective import Objective, extreme_curvatures
 from regkit.solvers.descent.schedule import Curvature, Schedule, batch_rows
+from regkit.solvers.descent.state import BLOWN_UP, Descent, Stretch
 from regkit.support.arrays import Array
 
-# The length of a stretch. Work is rows × terms × lanes.
+# The length of a stretch. Work is rows × weights, of all the trials.
 LEAST_STRETCH_WORK = 2e6  # less would not outweigh Python's share
 MOST_STRETCH_WORK = 5e7  # Ctrl-C waits for one stretch
 MOST_STRETCH_WEIGHTS = 2**19  # each epoch's are kept until the stretch is judged
@@ -115,8 +115,8 @@ def _run_stretch(
     epochs = np.arange(epochs_run, epochs_run + n_epochs + 1)  # the first is before the stretch
 
     # 1. Step, and copy the weights at each mark: an epoch's end, or an update that traces keep.
-    kept, ends = kept_counts(), epochs * batches.per_epoch
-    kept_updates = kept[slice(*np.searchsorted(kept, ends[[0, -1]], "right"))]
+    ends = epochs * batches.per_epoch
+    kept_updates = _kept_between(ends[0], ends[-1])
     marks = np.union1d(ends, kept_updates) if batches.per_epoch > 1 else ends
     at_marks, last_step = take_steps(schedules, w, last_step, batches, epochs[:-1], marks)
 
@@ -132,24 +132,21 @@ def _run_stretch(
             descent.start_loss = max(loss, objective.at_zero)
 
     # 3. Find each trial's last epoch, if that is in this stretch.
-    limits = [(BLOWN_UP * d.start_loss, d.schedule.tol or -1, d.schedule.epochs) for d in descents]
+    limits = [(BLOWN_UP * d.start_loss, d.schedule.tol, d.schedule.epochs) for d in descents]
     most_loss, tol, last_epoch = np.array(limits).T
-    converged = progress <= tol
-    ended = converged | ~(losses[1:] <= most_loss)  # NaN too
-    out_of_epochs = np.flatnonzero(last_epoch <= epochs[-1])
-    ended[last_epoch[out_of_epochs].astype(int) - epochs[1], out_of_epochs] = True
+    converged = (progress <= tol) & (tol > 0)  # tol=0 runs every epoch
+    blown_up = ~(losses[1:] <= most_loss)  # NaN too
+    ended = converged | blown_up | (epochs[1:, None] == last_epoch)
     has_ended = ended.any(axis=0).tolist()
 
     # 4. Take each trial up to there, and add the stretch to its history.
-    kept_epochs = kept[slice(*np.searchsorted(kept, epochs[[0, -1]], "right"))]
+    kept_epochs = _kept_between(epochs[0], epochs[-1])
     traced = np.union1d(kept_updates, kept_epochs * batches.per_epoch)
-    at_traced, kept_losses = (
-        at_marks[:, marks.searchsorted(traced)],
-        losses[kept_epochs - epochs_run],
-    )
-    at_last = at_ends[:, -1].copy()
+    at_traced = at_marks[:, marks.searchsorted(traced)]
+    kept_losses = losses[kept_epochs - epochs_run]
+    at_last = at_ends[:, -1].copy()  # a view would keep every epoch's weights in memory
     for i, descent in enumerate(descents):
-        descent.pieces.append((traced, at_traced[:, :, i], kept_losses[:, i]))
+        descent.history.append(Stretch(traced, at_traced[:, :, i], kept_losses[:, i]))
         descent.w, descent.last_step = at_last[:, i], last_step[:, i]
         end = int(ended[:, i].argmax()) + 1 if has_ended[i] else None
         if descent.best and aside:
@@ -159,9 +156,16 @@ def _run_stretch(
         if end:
             before, after = losses[end - 1 : end + 1, i]
             descent.judge(epochs_run + end, before, after, converged[end - 1, i])
-            end = descent.epochs_run - epochs_run
+            end = descent.epochs_run - epochs_run  # one less, if the last epoch overflowed
             descent.finish(at_ends[:, end, i].copy(), gradients[end, i])
     return n_epochs
+
+
+def _kept_between(after: int, last: int) -> Array:
+    """The counts of epochs, or of updates, in this range that a history keeps."""
+    kept = kept_counts()
+    start, stop = kept.searchsorted([after, last], "right")
+    return kept[start:stop]
 
 
 def _stretch_length(descents: list[Descent], n_weights: int, n_rows: int, epochs_run: int) -> int:

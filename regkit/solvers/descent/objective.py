@@ -57,10 +57,10 @@ class Objective:
     def evaluate(self, w: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
         """J and the relative size of its gradient, each (points, trials)."""
         n_terms, n_points, n_trials, n_targets = w.shape
-        n_lanes = n_trials * n_targets
-        at_once = min(ceil(max(EVALUATED_AT_ONCE / n_terms, BLAS_COLUMNS) / n_lanes), n_points)
+        per_point = n_trials * n_targets
+        at_once = min(ceil(max(EVALUATED_AT_ONCE / n_terms, BLAS_COLUMNS) / per_point), n_points)
         # Each column is one target of one trial at one point.
-        columns, size = w.reshape(n_terms, -1), at_once * n_lanes
+        columns, size = w.reshape(n_terms, -1), at_once * per_point
         tau, gamma = (np.tile(own.repeat(n_targets), at_once) for own in (tau, gamma))
         z = np.tile(self.z, at_once * n_trials)
         loss, squares = np.zeros((2, columns.shape[1]))

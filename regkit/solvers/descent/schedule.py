@@ -119,9 +119,10 @@ class Schedule:
             decay = max(progress_per_epoch / 4, SLOWEST_DECAY)
         if tol == "auto":
             tol = FULL_BATCH_TOL if full_batch else RANDOM_BATCH_TOL
-        step_per_rate = 1 / usual, 1 / last
-        rate = lr, safe_lr, is_underdamped, step_per_rate
-        return cls(trial, full_batch, *rate, shape, float(decay), epochs, tol)
+        step_per_rate, decay = (1 / usual, 1 / last), float(decay)
+        return cls(
+            trial, full_batch, lr, safe_lr, is_underdamped, step_per_rate, shape, decay, epochs, tol
+        )
 
     @lazy
     def strengths(self) -> tuple[float, float]:
@@ -132,10 +133,8 @@ class Schedule:
         """Whether a rise of the loss in this epoch is only momentum's overshoot."""
         if not (self.full_batch and self.trial.momentum):
             return False
-        return bool(
-            rates([self], np.array([epoch - 1])).item()
-            < 2 * (1 + self.trial.momentum) * self.safe_lr
-        )
+        rate = rates([self], np.array([epoch - 1])).item()
+        return bool(rate < 2 * (1 + self.trial.momentum) * self.safe_lr)
 
     def stalled(self, gradient: float) -> bool:
         """Weights also stop changing when the steps are too short to get anywhere."""

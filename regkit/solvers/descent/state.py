@@ -1,7 +1,7 @@
-"""One trial on its way down: where it is, where it has been, and how it ended."""
+"""The state of one trial: its weights, its history, and how it ended."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,19 +18,24 @@ ROUNDING_RISE = 1e-10  # any more is a true rise
 TOO_LARGE_TO_KEEP = 1e100  # the history leaves out such an epoch, whose squares may overflow
 
 
+class Stretch(NamedTuple):
+    """What a trial's history keeps of one stretch of epochs."""
+
+    updates: Array  # the numbers of updates that a trace keeps
+    weights: Array  # (terms, updates, targets), after each of them
+    losses: Array  # the objective after each kept epoch
+
+
 @dataclass
 class Descent:
-    """Its history comes in `pieces`, one for each stretch, of which the last may run past its end.
-
-    A piece has the numbers of updates that a trace keeps, the weights after them (terms, updates,
-    targets), and the objective after each kept epoch.
-    """
+    """One trial. The last stretch of its history may run past its end."""
 
     schedule: Schedule
     w: Array  # (terms, targets)
     best: Best | None  # under stop=validation
+    last_step: Array = field(init=False)  # the last change of w, which momentum carries on
+    history: list[Stretch] = field(init=False)
     start_loss: float = 0.0
-    pieces: list[tuple[Array, Array, Array]] = field(default_factory=list)
     # These are set when it ends.
     status: str | None = None
     epochs_run: int = 0
@@ -38,7 +43,7 @@ class Descent:
 
     def __post_init__(self) -> None:
         self.last_step = np.zeros(self.w.shape)
-        self.pieces.append((np.zeros(1, dtype=np.int64), self.w[:, None], np.zeros(0)))
+        self.history = [Stretch(np.zeros(1, dtype=np.int64), self.w[:, None], np.zeros(0))]
 
     @property
     def stopped_early(self) -> bool:
@@ -59,16 +64,17 @@ class Descent:
             self.status, self.epochs_run = "ok" if is_done else "not_converged", epoch
 
     def finish(self, w: Array, gradient: float) -> None:
-        """With what it had reached after `epochs_run`."""
+        """Keep the weights and the relative gradient that it had after `epochs_run`."""
         self.w, self.gradient = w, gradient
         if self.status == "ok" and self.schedule.stalled(gradient):
             self.status = "not_converged"
 
     def trace(self, updates_per_epoch: int, stepped: Factor, aside: Factor | None) -> Trace:
-        """It always has its end, and the epoch that early stopping kept."""
-        updates = np.concatenate([piece[0] for piece in self.pieces])
-        weights = np.concatenate([piece[1] for piece in self.pieces], axis=1)
-        end = updates.searchsorted(last_update := self.epochs_run * updates_per_epoch)
+        """The history, which always has the trial's end and the epoch that early stopping kept."""
+        updates = np.concatenate([stretch.updates for stretch in self.history])
+        weights = np.concatenate([stretch.weights for stretch in self.history], axis=1)
+        last_update = self.epochs_run * updates_per_epoch
+        end = updates.searchsorted(last_update)
         updates = np.concatenate([updates[:end], [last_update]])
         weights = np.concatenate([weights[:, :end], self.w[:, None]], axis=1)
         if not (self.best and aside):
@@ -81,6 +87,6 @@ class Descent:
 
     def findings(self) -> dict[str, Any]:
         n_kept = kept_counts().searchsorted(self.epochs_run, "right") - 1  # but for epoch 0
-        losses = np.concatenate([piece[2] for piece in self.pieces])[:n_kept]
+        losses = np.concatenate([stretch.losses for stretch in self.history])[:n_kept]
         found = self.schedule.findings(str(self.status), losses, self.gradient, self.stopped_early)
         return found | ({"best_epoch": self.best.epoch} if self.best else {})
