@@ -27,6 +27,7 @@ SETTLED = 1e-12  # a gradient on the active columns that needs no further Newton
 CLEARLY_NEW = 3e-3  # it may enter beside the strongest column, and is unlikely to leave at once
 NEARLY_DEPENDENT = 1e-5  # Cholesky's subtraction has lost five digits
 LEAST_PIVOT = 1e-26  # what rounding leaves of a dependent column
+MOST_PROJECTIONS = 8  # each gains as many digits as the active columns' condition number leaves
 
 NOT_FACTORED = -1  # as `n_active`: `lower` has to be built
 
@@ -109,21 +110,26 @@ def _optimise(
     n_columns, n_rows = a.shape
     correlation, excess, step = np.zeros(n_columns), np.zeros(n_columns), np.zeros(len(active))
     for _ in range(100 + 20 * n_columns):  # a bound, in case rounding makes it cycle
-        noise = 4 * EPSILON * np.sqrt(_dot(r, r, n_rows))  # in a correlation, per ‖a[j]‖
-
-        # 1. Newton steps on the active columns, until the gradient is gone or stops halving.
+        # 1. Newton steps on the active columns, until the gradient is gone or they stop halving.
         before = np.inf
-        while n_active:
+        while True:
+            noise = 4 * EPSILON * np.sqrt(_dot(r, r, n_rows))  # in a correlation, per ‖a[j]‖
             unsettled = 0.0
             for k in range(n_active):
                 j = active[k]
                 step[k] = _dot(a[j], r, n_rows) - gamma * w[j] - tau * sign[j]
                 negligible = SETTLED * tau + noise * norms2[j] ** 0.5
                 unsettled = max(unsettled, abs(step[k]) / negligible)
-            if unsettled <= 1 or unsettled > before / 2:
+            if unsettled <= 1:
                 break
-            blocking = _newton_step(a, r, w, sign, lower, active, n_active, step)
-            before = unsettled
+            # Progress shows in how far a step moves the fit, ‖lower⁻¹·gradient‖. The gradient
+            # itself can grow: a long step along nearly dependent columns leaves rounding in r.
+            _solve_lower(lower, step, n_active)
+            distance = np.sqrt(_dot(step, step, n_active))
+            if distance > before / 2:
+                break
+            _solve_upper(lower, step, n_active)
+            blocking, before = _take_step(a, r, w, sign, active, n_active, step), distance
             if blocking >= 0:
                 sign[active[blocking]], before = 0, np.inf
                 n_active = _remove(lower, active, n_active, blocking)
@@ -154,22 +160,13 @@ def _optimise(
 
 
 @callable_from_kernels(REORDER)
-def _newton_step(
-    a: Array,
-    r: Array,
-    w: Array,
-    sign: Array,
-    lower: Array,
-    active: Array,
-    n_active: int,
-    step: Array,
+def _take_step(
+    a: Array, r: Array, w: Array, sign: Array, active: Array, n_active: int, step: Array
 ) -> int:
-    """Go toward the minimum, given the negative gradient as `step`.
+    """Add `step` to the active weights.
 
     If a weight reaches zero on the way, stop there and give its index in `active`; else −1.
     """
-    _solve_lower(lower, step, n_active)
-    _solve_upper(lower, step, n_active)
     share, blocking = 1.0, -1
     for k in range(n_active):
         j = active[k]
@@ -205,23 +202,43 @@ def _add(
     if least_distance and distance < least_distance * norms2[j]:
         return False
     if distance < NEARLY_DEPENDENT * norms2[j]:
-        # That subtraction lost its digits. Project the column itself, twice, as QR would.
-        rest, mixture, correction = a[j].copy(), np.zeros(n_active), np.zeros(n_active)
-        for k in range(n_active):
-            row[k] = 0
-        for _ in range(2):
-            for k in range(n_active):
-                correction[k] = _dot(a[active[k]], rest, n_rows) - gamma * mixture[k]
-            _solve_lower(lower, correction, n_active)
-            _subtract(row, -1.0, correction, n_active)
-            _solve_upper(lower, correction, n_active)
-            _subtract(mixture, -1.0, correction, n_active)
-            for k in range(n_active):
-                _subtract(rest, correction[k], a[active[k]], n_rows)
-        distance = _dot(rest, rest, n_rows) + gamma * (1 + _dot(mixture, mixture, n_active))
+        distance = _project(a, norms2, gamma, lower, active, n_active, j)
     # A dependent column gets a tiny pivot, so the next step trades it for another.
     row[n_active], active[n_active] = np.sqrt(max(distance, LEAST_PIVOT * norms2[j])), j
     return True
+
+
+@callable_from_kernels(REORDER)
+def _project(
+    a: Array, norms2: Array, gamma: float, lower: Array, active: Array, n_active: int, j: int
+) -> float:
+    """Correct the factor's new row, and give column j's squared distance, as QR would find them.
+
+    This is iterative refinement of the mixture of active columns that is nearest to a[j]. The
+    rest of a[j], and the row, follow afresh from the mixture: updating them would keep the
+    rounding errors of the first guess, which can be far larger than the distance.
+    """
+    n_rows, row = a.shape[1], lower[n_active]
+    mixture, correction, rest = np.zeros(n_active), row[:n_active].copy(), np.zeros(n_rows)
+    distance = 0.0
+    for _ in range(MOST_PROJECTIONS):
+        along_active = _dot(correction, correction, n_active)
+        _solve_upper(lower, correction, n_active)
+        _subtract(mixture, -1.0, correction, n_active)
+        for i in range(n_rows):
+            rest[i] = a[j, i]
+        for k in range(n_active):
+            _subtract(rest, mixture[k], a[active[k]], n_rows)
+        distance = _dot(rest, rest, n_rows) + gamma * (1 + _dot(mixture, mixture, n_active))
+        if along_active <= max(distance, LEAST_PIVOT * norms2[j]):
+            break
+        for k in range(n_active):
+            correction[k] = _dot(a[active[k]], rest, n_rows) - gamma * mixture[k]
+        _solve_lower(lower, correction, n_active)
+    for k in range(n_active):  # row = lowerᵀ·mixture
+        row[k] = 0
+        _subtract(row, -mixture[k], lower[k], k + 1)
+    return distance
 
 
 @callable_from_kernels(REORDER)

@@ -1,13 +1,10 @@
 """Lasso and elastic-net paths: minimise ½‖a·w − z‖² + τ‖w‖₁ + γ/2·‖w‖², to the exact optimum.
 
-`active_set` finds the weights. This module chooses the columns that it needs to look at, and
-checks its answer against the optimality (KKT) conditions. With c = aᵀ(z − a·w) − γw, they are
-
-    cⱼ = τ·sign(wⱼ) where wⱼ ≠ 0,    |cⱼ| ≤ τ where wⱼ = 0.
+`active_set` finds the weights and `optimality` judges them. This module chooses the columns that
+they need to look at, by their correlations with the residual, c = aᵀ(z − a·w) − γw.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 import numpy as np
@@ -18,10 +15,10 @@ from regkit.linalg.design import Design
 from regkit.solvers import normal
 from regkit.solvers.active_set import FOLLOW_PATH
 from regkit.solvers.base import Solution, Solver
+from regkit.solvers.optimality import is_optimal
 from regkit.solvers.penalty import l1_share, strengths_at
-from regkit.support.arrays import EPSILON, Array, column_norms
+from regkit.support.arrays import Array, column_norms
 
-KKT_TOLERANCE = 1e-6  # of τ: a larger violation makes a trial `not_converged`
 WRONGLY_LEFT_OUT = 1 + 1e-9  # |c|/τ: just above the precision of `active_set` itself
 SAME_COLUMN = 1e-10  # a relative distance that only rounding explains
 SCREEN_FROM = 2**18  # entries of `a`; a smaller one fits the cache, and needs no screening
@@ -30,29 +27,41 @@ FEWEST_CANDIDATES = 64  # columns in a working set, beside twice the nonzero wei
 
 
 def solve(design: Design, trials: Sequence[Trial]) -> Solution:
-    lams = np.array([trial.lam or 0.0 for trial in trials])
-    tau, gamma = strengths_at(lams, l1_share(trials[0]))
+    lams = tuple([trial.lam or 0.0 for trial in trials])
+    on_path, tau, gamma, off_path, ridge_gamma = _schedule(lams, l1_share(trials[0]))
     n_columns, n_targets = design.a.shape[1], design.z.shape[1]
     w = np.zeros((n_columns, len(trials), n_targets))
-    is_optimal = np.ones(len(trials), dtype=bool)
+    status = ["ok"] * len(trials)
 
-    # The trials with an L1 term, from the strongest down: each starts from the one before.
-    on_path = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
     if len(on_path) and design.a.size:
         # A ridge term shares the weight of equal columns evenly. The lasso alone is indifferent.
-        columns = np.arange(n_columns) if gamma.any() else _distinct_columns(design.a)
+        columns = np.arange(n_columns) if gamma[0] else _distinct_columns(design.a)
         a = design.a if len(columns) == n_columns else design.a[:, columns]
-        for target, z in enumerate(design.z.T):
-            path, correlation = _path(a, np.ascontiguousarray(z), tau[on_path], gamma[on_path])
+        for target, z in enumerate(np.ascontiguousarray(design.z.T)):
+            path, correlation = _path(a, z, tau, gamma)
             w[columns[:, None], on_path, target] = path.T
-            is_optimal[on_path] &= _meets_kkt(a, z, path, correlation, tau[on_path])
-    solution = Solution.linear(design, w)
+            rest = design.factor.z[design.n_factor_rows :, target]
+            for index in on_path[~is_optimal(a, z, rest, path, correlation, tau, gamma)]:
+                status[index] = "not_converged"
+    solution = Solution.linear(design, w, status)
 
-    if (is_ridge := tau == 0).any():
-        ridge = normal.ridge_path(design, gamma[is_ridge])
-        solution.weights[:, is_ridge] = ridge.weights
-        solution.polynomial[:, is_ridge] = ridge.polynomial
-    return replace(solution, status=["ok" if met else "not_converged" for met in is_optimal])
+    if len(off_path):
+        ridge = normal.ridge_path(design, ridge_gamma)
+        solution.weights[:, off_path] = ridge.weights
+        solution.polynomial[:, off_path] = ridge.polynomial
+    return solution
+
+
+@lru_cache(maxsize=16)
+def _schedule(lams: tuple[float, ...], rho: float) -> tuple[Array, Array, Array, Array, Array]:
+    """The trials with an L1 term, strongest first, with their τ and γ; the others, with their γ.
+
+    Every fold and degree of a sweep asks the same.
+    """
+    tau, gamma = strengths_at(np.array(lams), rho)
+    on_path = np.argsort(-tau, kind="stable")[: np.count_nonzero(tau)]
+    off_path = np.flatnonzero(tau == 0)
+    return on_path, tau[on_path], gamma[on_path], off_path, gamma[off_path]
 
 
 def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
@@ -66,7 +75,7 @@ def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
     if a.size <= SCREEN_FROM or n_columns <= 2 * n_rows:
         by_column = np.ascontiguousarray(a.T)
         path = FOLLOW_PATH(by_column, z, tau, gamma, np.zeros(n_columns))
-        return path, (z - path @ by_column) @ a - gamma[:, None] * path
+        return path, (z - path @ by_column) @ by_column.T - gamma[:, None] * path
 
     path, correlations = np.zeros((len(tau), n_columns)), np.zeros((len(tau), n_columns))
     w, correlation = np.zeros(n_columns), z @ a  # where the next λ starts from
@@ -104,20 +113,6 @@ def _path(a: Array, z: Array, tau: Array, gamma: Array) -> tuple[Array, Array]:
 
 def _largest(values: Array, how_many: int | np.intp) -> Array:
     return np.argpartition(-values, min(how_many, len(values)) - 1)[:how_many]
-
-
-def _meets_kkt(a: Array, z: Array, path: Array, correlation: Array, tau: Array) -> Array:
-    """For each λ, whether its weights meet the optimality conditions."""
-    at_zero = abs(correlation) - tau[:, None]
-    elsewhere = abs(correlation - tau[:, None] * np.sign(path))
-    kkt_violation = np.where(path == 0, at_zero, elsewhere).max(axis=1)
-    met: Array = kkt_violation <= KKT_TOLERANCE * tau
-    if not met.all():
-        # At tiny λ even the exact answer violates the conditions once it is rounded.
-        norms = column_norms(a)
-        rounding = 10 * EPSILON * norms.max() * (abs(path) @ norms + np.linalg.norm(z))
-        met |= kkt_violation <= rounding
-    return met
 
 
 @lru_cache(maxsize=64)

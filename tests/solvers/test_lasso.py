@@ -1,7 +1,10 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import ElasticNet
 
 import regkit
@@ -121,3 +124,68 @@ def test_weights_short_of_the_optimum_are_not_converged(monkeypatch, spoil):
     settings = {"penalty": "lasso", "lam": [5, 20, 10], "cv": "none", "test_size": 0}
     statuses = regkit.sweep(*correlated(), **settings).trials.set_index("lam").status
     assert statuses.to_dict() == {20: "ok", 10: "not_converged", 5: "ok"}
+
+
+def sine(n_rows):
+    random = np.random.default_rng(0)
+    x = random.uniform(size=(n_rows, 1))
+    return x, np.sin(2 * np.pi * x[:, 0]) + 0.3 * random.normal(size=n_rows)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "statuses"),
+    [
+        (30, {(9, 1e-14): "ok", (20, 1e-9): "ok", (25, 1e-9): "ok", (25, 1e-14): "not_converged"}),
+        (100, {(14, 1e-14): "ok", (20, 1e-14): "not_converged", (25, 1e-9): "ok"}),
+        (15, {(20, 1e-14): "ok", (25, 1e-16): "ok"}),  # these interpolate
+    ],
+)
+def test_a_tiny_lam_scores_the_same_alone_and_in_a_sweep_or_is_not_converged(n_rows, statuses):
+    def trials(degree, lam):
+        result = regkit.sweep(*sine(n_rows), degree=degree, penalty="lasso", lam=lam, checks=False)
+        return result.trials.set_index(["degree", "lam"])
+
+    swept = trials([9, 14, 20, 25], [1e-2, 1e-6, 1e-9, 1e-14, 1e-16])
+    for key, status in statuses.items():
+        alone = trials(*key).iloc[0]
+        assert alone.status == swept.status[key] == status, key
+        if status == "ok":
+            assert alone.val_rmse == pytest.approx(swept.val_rmse[key], rel=1e-5), key
+
+
+def test_a_vanishing_lam_gives_least_squares_on_nearly_dependent_powers():
+    x, y = sine(100)
+    model = regkit.Regressor(degree=14, penalty="lasso", lam=1e-20).fit(x, y)
+    assert model.status_ == "ok"
+    assert_allclose(
+        model.predict(x), np.polynomial.Legendre.fit(x[:, 0], y, 14)(x[:, 0]), atol=1e-5
+    )
+
+
+def stops_at_a_larger_lam(follow_path, a, z, taus, *rest):
+    return follow_path(a, z, 100 * taus, *rest)
+
+
+def overlooks_a_term(follow_path, a, z, taus, gammas, w):
+    path = follow_path(a, z, taus, gammas, w.copy())
+    kept = np.arange(len(a)) != np.flatnonzero(path[0])[-1]
+    path[:] = 0
+    path[:, kept] = follow_path(a[kept], z, taus, gammas, w[kept])
+    return path
+
+
+@pytest.mark.parametrize("spoil", [stops_at_a_larger_lam, overlooks_a_term])
+def test_rounding_is_no_excuse_for_wrong_weights_at_a_tiny_lam(monkeypatch, spoil):
+    """These weights are so large that rounding them changes the correlations by far more than τ."""
+    model = regkit.Regressor(degree=14, penalty="lasso", lam=1e-10)
+    assert model.fit(*sine(30)).status_ == "ok"
+    monkeypatch.setattr(cd, "FOLLOW_PATH", partial(spoil, cd.FOLLOW_PATH))
+    with pytest.warns(ConvergenceWarning):
+        assert model.fit(*sine(30)).status_ == "not_converged"
+
+
+@pytest.mark.parametrize("penalty", ["lasso", "elastic_net"])
+def test_terms_of_very_different_sizes_are_not_taken_for_dependent(data, penalty):
+    x, y, _ = one_feature(data)
+    settings = {"degree": [5, 8], "lam": [1e4, 1, 1e-3], "scaling": "none", "checks": False}
+    assert set(regkit.sweep(x, y, penalty=penalty, **settings).trials.status) == {"ok"}
