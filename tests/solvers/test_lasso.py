@@ -136,6 +136,7 @@ def sine(n_rows):
     ("n_rows", "statuses"),
     [
         (30, {(9, 1e-14): "ok", (20, 1e-9): "ok", (25, 1e-9): "ok", (25, 1e-14): "not_converged"}),
+        (30, {(14, 1e-10): "not_converged"}),  # solved, but rounding moves the sixth digit
         (100, {(14, 1e-14): "ok", (20, 1e-14): "not_converged", (25, 1e-9): "ok"}),
         (15, {(20, 1e-14): "ok", (25, 1e-16): "ok"}),  # these interpolate
     ],
@@ -145,7 +146,7 @@ def test_a_tiny_lam_scores_the_same_alone_and_in_a_sweep_or_is_not_converged(n_r
         result = regkit.sweep(*sine(n_rows), degree=degree, penalty="lasso", lam=lam, checks=False)
         return result.trials.set_index(["degree", "lam"])
 
-    swept = trials([9, 14, 20, 25], [1e-2, 1e-6, 1e-9, 1e-14, 1e-16])
+    swept = trials([9, 14, 20, 25], [1e-2, 1e-6, 1e-9, 1e-10, 1e-14, 1e-16])
     for key, status in statuses.items():
         alone = trials(*key).iloc[0]
         assert alone.status == swept.status[key] == status, key
@@ -189,3 +190,11 @@ def test_terms_of_very_different_sizes_are_not_taken_for_dependent(data, penalty
     x, y, _ = one_feature(data)
     settings = {"degree": [5, 8], "lam": [1e4, 1, 1e-3], "scaling": "none", "checks": False}
     assert set(regkit.sweep(x, y, penalty=penalty, **settings).trials.status) == {"ok"}
+
+
+def test_a_lam_below_rounding_cannot_choose_among_dependent_columns():
+    x, y = correlated(300)
+    settings = {"penalty": "lasso", "lam": [1e-6, 1e-15], "cv": "none", "checks": False}
+    assert list(regkit.sweep(x, y, **settings).trials.status) == ["ok", "ok"]
+    dependent = np.c_[x, x[:, 0] - 2 * x[:, 1]]
+    assert list(regkit.sweep(dependent, y, **settings).trials.status) == ["ok", "not_converged"]
