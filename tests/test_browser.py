@@ -89,7 +89,7 @@ def test_the_link_leads_to_trials_curves_sweeps_and_the_model(page, link):
     for setting, axis in (("degree", np.array), ("lam", np.log10)):
         best = result.trials.groupby(setting).val_rmse.min()
         expected = pytest.approx(np.r_[axis(best.index), best])
-        assert any(line == expected for line in lines)
+        assert expected in lines, setting
 
     page.locator('label:has(input[value="TABLE"])').click()
     for place in (1, 2):

@@ -104,7 +104,7 @@ def prepare_problems(
         dataset = preparation.dataset(case.validation)
         memory.refuse_large_split(dataset, case.validation)
         split = make_split(dataset, case.validation)
-        with activity("Planning the trials"):  # lam=auto factors the rows for its grid
+        with activity("Planning the trials"):  # an automatic grid may factor the rows
             problem = make_problem(case, dataset, split, n_jobs)
         if case.validation.refit and len(split.test):
             problem.everything = preparation.with_levels(dataset, dataset.rows)

@@ -12,6 +12,7 @@ from statsmodels import datasets
 
 import regkit
 from regkit.analysis.verdicts import Errors, is_clearly_worse
+from regkit.support.numbers import readable
 
 TRUTHS = {
     "none": (1, lambda x: 0 * x[:, 0]),
@@ -81,7 +82,7 @@ def test_the_advice_names_the_setting_at_fault_and_helps_on_new_rows(
     assert name in at_fault.split()
     changed = trial | {name: int(value) if name in ("degree", "neighbors") else float(value)}
     before, after = regkit.sweep(*data, **trial), regkit.sweep(*data, **changed)
-    assert after.trials.val_rmse[0] == pytest.approx(float(promised), rel=1e-3)
+    assert readable(after.trials.val_rmse[0]) == promised
     errors = [np.mean((own.best.predict(x) - y) ** 2) for own in (before, after)]
     assert errors[1] < errors[0] / 2
 

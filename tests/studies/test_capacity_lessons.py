@@ -111,7 +111,9 @@ def test_a_fit_that_looks_like_the_best_is_not_called_bent():
 def test_without_noise_a_wild_fit_is_neither_bent_to_it_nor_stiff():
     runge = "dataset=curve", "dataset.truth=1/(1+25*x^2)", "dataset.range=[-1,1]", "dataset.n=14"
     result = only("overfitting", "fits", *runge, "dataset.noise=0", "test_size=0", "degree=0,12,13")
-    assert result.figures["fits"].finding.startswith("Degree 0 is too stiff; validation")
+    assert result.figures["fits"].finding.startswith(
+        "Degree 0 is too stiff; degree 12 and degree 13 are wild on unseen rows; validation"
+    )
 
 
 def test_with_several_features_the_fits_are_predicted_against_actual(data):

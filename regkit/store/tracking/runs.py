@@ -197,8 +197,7 @@ def _parent(
         settings = {SELECTED + name: value for name, value in winner.params.items()}
         # A param cannot change, and retrying a failed trial may change the winner.
         (tags if failed else params).update(settings)
-        main = {name: winner.params.get(name) for name in ("solver", "degree", "lam")}
-        tags["winner"] = winner.name if len(children) > 1 else describe(main)
+        tags["winner"] = truncate(first.choice, LONGEST_TAG)
     elif len(result.summaries) > 1 and len(result.seed_groups) == 1:
         tags["winner"] = truncate(answer.headline(result.seed_groups[0]), LONGEST_TAG)
     return RunRecord(
