@@ -99,8 +99,8 @@ class FoldPenalties:
 
         Without a free intercept they are mean squares, and there is no mean that could move.
         """
-        pull = share if self.design.has_free_intercept else share / (1 + share)
-        return np.asarray((1 + share) * (overall - pull * own**2))
+        own_share = share if self.design.has_free_intercept else share / (1 + share)
+        return np.asarray((1 + share) * (overall - own_share * own**2))
 
     def _centres_other_features(self, x: Array, share: Array) -> Array:
         """Whether `center=auto` may decide otherwise on the fold than on all the rows."""
@@ -152,6 +152,7 @@ class FoldPenalties:
         indices = row * width + np.searchsorted(columns, k)
         starts = np.append(row * len(j) + np.searchsorted(j, columns), entries.size)
         blocks = csc_array((entries.ravel(), indices.ravel(), starts), (len(x) * width,) * 2)
+        # `distance` bounds ‖E‖ for E = L − I, and Δ = E + Eᵀ + EᵀE.
         return Changes(2 * distance + distance**2, diagonal, blocks)
 
     @lazy

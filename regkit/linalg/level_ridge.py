@@ -114,17 +114,22 @@ class Tridiagonal:
         matrix /= self.spreads
         matrix /= self.spreads.T
         work = int(dsytrd_lwork(len(matrix), lower=True)[0])
-        packed, self.diagonal, self.beside, self.tau, _ = dsytrd(matrix.T, True, work, True)
+        packed, self.diagonal, self.off_diagonal, self.tau, _ = dsytrd(
+            matrix.T, lower=True, lwork=work, overwrite_a=True
+        )
+        # LAPACK holds Q as Householder reflectors, with their factors in `tau`.
         self.reflectors = np.asfortranarray(packed[1:, :-1])
         # What the rounding errors are a share of. Gershgorin's bound stands in for ‖T‖.
-        self.size = max(self.diagonal.max() + 2 * abs(self.beside).max(), largest_uncentred)
+        self.size = max(self.diagonal.max() + 2 * abs(self.off_diagonal).max(), largest_uncentred)
 
     @lazy
     def squares(self) -> Array:
         """Of Φ's singular values, rising."""
         from scipy.linalg import eigvalsh_tridiagonal
 
-        return np.asarray(eigvalsh_tridiagonal(self.diagonal, self.beside, lapack_driver="sterf"))
+        return np.asarray(
+            eigvalsh_tridiagonal(self.diagonal, self.off_diagonal, lapack_driver="sterf")
+        )
 
     def is_accurate(self, lam: float) -> bool:
         least = self.size / WELL_CONDITIONED
@@ -135,7 +140,9 @@ class Tridiagonal:
         from scipy.linalg.lapack import dptsv
 
         rotated = self._rotate((z[self.terms] - np.outer(self.means, z[0])) / self.spreads, "T")
-        solved = np.hstack([dptsv(self.diagonal + lam, self.beside, rotated)[2] for lam in lams])
+        solved = np.hstack(
+            [dptsv(self.diagonal + lam, self.off_diagonal, rotated)[2] for lam in lams]
+        )
         v = np.zeros((len(z), len(lams), z.shape[1]))
         v[self.terms] = (self._rotate(solved, "N") / self.spreads).reshape(-1, *v.shape[1:])
         v[0] = z[0] / self.total - np.tensordot(self.means, v[self.terms], 1)
@@ -231,10 +238,8 @@ class LevelRidge:
         first, rest = len(self.gram.first), len(self.gram.rest)
         if not lam or self.has_controls or first + rest < 3:
             return False
-        is_quicker = tridiagonal_seconds(first, rest) < USUAL_LAMS * elimination_seconds(
-            first, rest
-        )
-        return is_quicker and self.tridiagonal.is_accurate(lam)
+        one_by_one = USUAL_LAMS * elimination_seconds(first, rest)
+        return tridiagonal_seconds(first, rest) < one_by_one and self.tridiagonal.is_accurate(lam)
 
 
 def elimination_seconds(first: int, rest: int) -> float:
@@ -243,4 +248,5 @@ def elimination_seconds(first: int, rest: int) -> float:
 
 
 def tridiagonal_seconds(first: int, rest: int) -> float:
+    """Roughly, for all λ together."""
     return 1e-3 + 5e-11 * (first + rest) ** 3

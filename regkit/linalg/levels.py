@@ -51,7 +51,7 @@ class LevelRows:
         data, index = rows.data, rows.index
         self.rows, self.n_terms = rows, len(basis.terms)
         self.y = data.y[index]
-        self.weights = np.ones(len(index)) if data.weights is None else data.weights[index]
+        self.weights = data.weights_at(index)
         self.levels = np.array([levels[index] for levels in data.levels])
 
         numeric = np.flatnonzero(data.kinds.numeric)
@@ -161,15 +161,16 @@ class LevelGram:
         columns[:, wanted.searchsorted(terms.dense_terms)] = self._with_dense
         columns[terms.dense_terms] = self._with_dense[wanted].T
 
+        # Each category's terms, and its columns among those wanted, which may be none.
         spans = [slice(1 + start, 1 + stop) for start, stop, _ in categories]
-        places = [slice(*wanted.searchsorted([span.start, span.stop])) for span in spans]
+        among_wanted = [slice(*wanted.searchsorted([span.start, span.stop])) for span in spans]
         sizes = [1 + stop - start for start, stop, _ in categories]
         for a, b in combinations(range(len(categories)), 2):
             pairs = terms.levels[a] * sizes[b] + terms.levels[b]
             table = np.bincount(pairs, weights, sizes[a] * sizes[b]).reshape(sizes[a], -1)[1:, 1:]
-            for span, place, part in (spans[a], places[b], table), (spans[b], places[a], table.T):
-                if place.start < place.stop:
-                    columns[span, place] = part
+            for down, across, counts in (a, b, table), (b, a, table.T):
+                if (own := among_wanted[across]).start < own.stop:
+                    columns[spans[down], own] = counts
         return columns
 
     def scaling(self, rule: ScalingRule) -> tuple[Array, Array, Array]:

@@ -26,8 +26,13 @@ class Observations:
     groups: Array | None = None
     in_order: bool = False  # as in time, so that rows are not to be shuffled
 
+    def weights_at(self, index: Array) -> Array:
+        """Those of these rows, which are all 1 if the rows have no weights."""
+        return np.ones(len(index)) if self.weights is None else self.weights[index]
+
     @lazy
     def gappy(self) -> list[int]:
+        """The features that have gaps."""
         return list(np.flatnonzero(np.isnan(self.x.sum(axis=0))))
 
     @lazy
@@ -136,7 +141,7 @@ class Rows:
     def medians(self, features: Iterable[int]) -> Array:
         """Of these features, over the values that are there; a row counts by its weight."""
         medians = np.zeros(self.data.x.shape[1])
-        weights = np.ones(len(self)) if self.data.weights is None else self.data.weights[self.index]
+        weights = self.data.weights_at(self.index)
         for feature in features:
             values = self.data.x[self.index, feature]
             ranked = np.argsort(values)[: np.count_nonzero(~np.isnan(values))]

@@ -131,8 +131,8 @@ class Fits:
     def statuses(self) -> list[str]:
         return [model.status for model in self._models]
 
-    def model(self, position: int) -> FittedModel:
-        return self._models[position]
+    def model(self, index: int) -> FittedModel:
+        return self._models[index]
 
     def predict(self, x: Array) -> Array:
         """(rows, trials, targets)"""
@@ -211,7 +211,7 @@ class ModelFamily:
         return scored or self.fit_together(fold, [trial]).model(0)
 
     def restore(
-        self, details: Details, position: int, trial: Trial, kinds: Kinds
+        self, details: Details, index: int, trial: Trial, kinds: Kinds
     ) -> FittedModel | None:
         """The model behind one trial's details, if it can be had without a fit."""
         return None
@@ -246,20 +246,16 @@ class ModelFamily:
     def prepare(self, training: TrainingSet, trials: Sequence[Trial]) -> None:
         """Do the work that all folds share, so that each worker need not."""
 
-    def has_leave_one_out_shortcut(self, trial: Trial) -> bool:
-        return False
-
-    def leave_one_out_residuals(self, fold: Fold, trial: Trial, rows: Array) -> Array:
-        """At these of the fold's rows, from one fit; NaN where a row must be refitted after all."""
-        raise NotImplementedError
-
     def leave_one_out_shortcuts(self, training: TrainingSet, trials: Sequence[Trial]) -> list[bool]:
-        """Which trials of a batch have a shortcut, for a family that needs the rows to tell."""
-        return [self.has_leave_one_out_shortcut(trial) for trial in trials]
+        """For each trial of a batch, whether `leave_one_out_together` can score it."""
+        return [False] * len(trials)
 
     def leave_one_out_together(self, fold: Fold, trials: Sequence[Trial], rows: Array) -> Array:
-        """The residuals of a batch, (rows, trials, targets)."""
-        return np.stack([self.leave_one_out_residuals(fold, t, rows) for t in trials], axis=1)
+        """The left-out residuals at these of the fold's rows, (rows, trials, targets).
+
+        They come from one fit to all its rows, and are NaN where a row must be refitted after all.
+        """
+        raise NotImplementedError
 
     # Results
 

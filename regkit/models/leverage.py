@@ -27,7 +27,8 @@ LARGEST_OWN = 0.99  # a fitted row's leverage is below 1, but an estimate from a
 
 @dataclass(frozen=True, eq=False)
 class Leverage:
-    """
+    """What h needs of the training rows.
+
     Attributes
     ----------
     columns, means, deviations, lows, highs

@@ -71,8 +71,8 @@ class SplineFamily(ModelFamily):
         """The same function again, with the effects and their bands."""
         return Spline(*_fit(fold.rows, [trial], describe=True))
 
-    def restore(self, details: Details, position: int, trial: Trial, kinds: Kinds) -> Spline:
-        return Spline(SplineFit.from_json(details.states[position]))
+    def restore(self, details: Details, index: int, trial: Trial, kinds: Kinds) -> Spline:
+        return Spline(SplineFit.from_json(details.states[index]))
 
     def resolve(self, trial: Trial, training: TrainingSet) -> list[Trial]:
         if trial.lam != "auto":

@@ -85,8 +85,8 @@ class TransformedFits(Fits):
     def statuses(self) -> list[str]:
         return self.inner.statuses
 
-    def model(self, position: int) -> Retransformed:
-        return Retransformed(self.inner.model(position), self.transform, self.smearing[position])
+    def model(self, index: int) -> Retransformed:
+        return Retransformed(self.inner.model(index), self.transform, self.smearing[index])
 
     def predict(self, x: Array) -> Array:
         def each_level(x: Array) -> Array:
@@ -129,10 +129,10 @@ class TransformedFamily(ModelFamily):
         return Retransformed(inner, self.transform, smearing)
 
     def restore(
-        self, details: Details, position: int, trial: Trial, kinds: Kinds
+        self, details: Details, index: int, trial: Trial, kinds: Kinds
     ) -> Retransformed | None:
-        inner = self.inner.restore(details, position, trial, kinds)
-        smearing = details.arrays["smearing"][position]
+        inner = self.inner.restore(details, index, trial, kinds)
+        smearing = details.arrays["smearing"][index]
         return None if inner is None else Retransformed(inner, self.transform, smearing)
 
     def resolve(self, trial: Trial, training: TrainingSet) -> list[Trial]:

@@ -1,6 +1,8 @@
 """The numerical solvers: arrays in, one `Solution` out.
 
 `normal`, `cd` and `descent` find a polynomial's weights. `knn` and `kernel` average nearby rows.
+`base` and `on_rows` are the contracts; `active_set` and `optimality` serve `cd`, and `tiles` serves
+`knn` and `kernel`.
 """
 
 from regkit.solvers import cd, descent, normal

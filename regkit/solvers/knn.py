@@ -130,19 +130,21 @@ def _nearest_by_tile(groups: Groups, tiles: Tiles, k: int, power: float) -> tupl
     """
     x, (n_tiles, size) = groups.x, tiles.rows.shape
     distances, rows = np.full((len(x), k), np.inf), np.zeros((len(x), k), np.int64)
-    room = QUERIES_AT_ONCE, 2 * k + size + LANES
-    found, found_rows, equals = (
-        np.empty(room),
-        np.empty(room, np.int64),
-        np.empty(room[1], np.int64),
-    )
+    room = 2 * k + size + LANES  # what a query keeps, one more tile, and padding to whole lanes
+    # For each query of a group: the distances and rows found so far, their count, and its limit.
+    found = np.empty((QUERIES_AT_ONCE, room))
+    found_rows = np.empty((QUERIES_AT_ONCE, room), np.int64)
     counts, limits = np.empty(QUERIES_AT_ONCE, np.int64), np.empty(QUERIES_AT_ONCE)
+    # The group's queries by feature, and their distances to a tile's box.
     members, to_tile = np.zeros((x.shape[1], QUERIES_AT_ONCE)), np.empty(QUERIES_AT_ONCE)
+    equals = np.empty(room, np.int64)  # for `_sort` to count in
     low, high = np.empty(x.shape[1]), np.empty(x.shape[1])  # the box around a group
     from_group, measured = np.empty(n_tiles), np.empty(size)
     for group, home in enumerate(groups.homes):
         queries = groups.order[groups.starts[group] : groups.starts[group + 1]]
-        low[:], high[:], counts[:], limits[:], widest = np.inf, -np.inf, 0, np.inf, np.inf
+        low[:], high[:] = np.inf, -np.inf
+        counts[:], limits[:] = 0, np.inf
+        widest = np.inf  # of the group's limits
         for i, query in enumerate(queries):
             for feature, value in enumerate(x[query]):
                 members[feature, i] = value

@@ -25,6 +25,7 @@ def is_optimal(
     depends on the sweep's highest degree, and with `rest` the verdict does not.
     """
     per_tau = correlation / tau[:, None]
+    # |c/τ − sign(w)| must be 0 for a nonzero weight, and may be up to 1 for a zero one.
     kkt_violation = abs(per_tau - np.sign(path)) - (path == 0)
     met: Array = kkt_violation.max(axis=1) <= KKT_TOLERANCE
     for i in np.flatnonzero(~met):

@@ -18,11 +18,13 @@ MINKOWSKI_POWERS = {"manhattan": 1.0, "euclidean": 2.0, "chebyshev": np.inf}
 FUSE = frozenset({"contract"})  # multiply-adds may be fused, and nothing is reordered
 LANES = 32  # a vectorised loop takes this many numbers at a time, and leftovers one by one
 FEATURES_AT_ONCE = 4  # in one pass over a tile
+SAMPLED_PER_BRANCH = 32  # rows that choose the feature of a split
 QUERIES_AT_ONCE = 32  # they lie close together, and take turns at a tile while it is in the cache
 
 
 class Tiles(NamedTuple):
-    """
+    """The fitted rows, in tiles of equal size.
+
     Attributes
     ----------
     points
@@ -55,8 +57,9 @@ class Tiles(NamedTuple):
         for half in _halves(n_tiles):
             starts = np.arange(half, n_tiles, 2 * half)  # of the second halves
             # Each branch is split along its widest feature, which a sample is enough to find.
-            places = np.linspace((starts - half) * size, (starts + half) * size, 32, False)
-            features[starts] = x[order[places.astype(int) % len(x)]].var(axis=0).argmax(axis=1)
+            ends = (starts - half) * size, (starts + half) * size
+            sampled = np.linspace(*ends, SAMPLED_PER_BRANCH, endpoint=False).astype(int) % len(x)
+            features[starts] = x[order[sampled]].var(axis=0).argmax(axis=1)
             for start in starts.tolist():
                 branch = order[(start - half) * size : (start + half) * size]
                 branch[:] = branch[columns[features[start]].take(branch).argpartition(half * size)]
@@ -68,6 +71,7 @@ class Tiles(NamedTuple):
         return cls(points, rows, lows, highs, features, values)
 
     def groups(self, x: Array) -> "Groups":
+        """Send each query down the tree to its home tile, and group those that share one."""
         homes, n_tiles, each = np.zeros(len(x), np.int64), len(self.rows), np.arange(len(x))
         for half in _halves(n_tiles):
             split = np.minimum(homes + half, n_tiles - 1)

@@ -18,7 +18,7 @@ GRID_POINTS = {1: 101, 2: 41, 3: 21}  # along each numeric axis, by the number o
 # Purifying uses the roughness penalty k⁴, at the weight of one row. Without it, a small sample's
 # accidents would be moved into the curves as wiggles. Lines and levels get this token penalty.
 LINEAR_PENALTY = 1e-3
-BEYOND_CHANCE = 3
+BEYOND_CHANCE = 3  # curves must explain this many times their share by chance to be moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,9 +167,8 @@ def _grid(feature: Feature, n_points: int) -> Array:
         return np.arange(feature.n_levels)
     knots = feature.low + np.array(feature.knots) * (feature.high - feature.low)
     if len(knots) <= 2 * n_points and np.allclose(np.diff(knots), 1) and feature.low % 1 == 0:
-        return np.asarray(
-            np.round(knots)
-        )  # it counts or flags something, and has no values between these
+        # It counts or flags something, and has no values between these.
+        return np.asarray(np.round(knots))
     # Equally many points between each two knots, so that a skewed feature's crowded end shows.
     steps = np.linspace(0, 1, len(feature.knots))
     positions = np.interp(np.linspace(0, 1, n_points), steps, feature.knots)

@@ -45,14 +45,15 @@ def log_grid(largest: float, smallest: float) -> list[float]:
 
 def _ends(fold: Fold, trial: Trial) -> tuple[float, float]:
     """The largest and the smallest λ worth trying."""
-    ridge, rho = ridge_of(fold, trial), l1_share(trial)
-    if ridge and ridge.gram.z[ridge.gram.varies][1:].any() and (ends := ridge.extreme_squares()):
-        return _ridge_ends(*ends)
+    if ridge := ridge_of(fold, trial):  # among many levels, their counts spare a factor
+        explains_something = ridge.gram.z[ridge.gram.varies][1:].any()
+        if explains_something and (ends := ridge.extreme_squares()):
+            return _ridge_ends(*ends)
     design = partial_out(design_of(fold, trial))
     correlation = float(abs(design.a.T @ design.z).max(initial=0))
     if not correlation:  # every λ gives the same fit
         return 1.0, 1e-4
-    if rho:  # the L1 term's share
+    if rho := l1_share(trial):
         zeroing = 2 * correlation / rho  # from this λ up, every weight is 0
         is_wide = design.a.shape[1] > len(design.rows)
         return zeroing, zeroing * (L1_RANGE_WHEN_WIDE if is_wide else L1_RANGE)

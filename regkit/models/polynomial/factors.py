@@ -1,14 +1,19 @@
 """The factors that a sweep's polynomials share: across folds, and across the trials of a fold."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
 
 from regkit.config.trial import Trial
 from regkit.linalg.basis import Basis
+from regkit.linalg.controls import partial_out
 from regkit.linalg.design import Design
 from regkit.linalg.factor import Factor, reduce
 from regkit.linalg.scaling import ScalingRule, scale
 from regkit.linalg.segments import Segments, is_near_anchor
 from regkit.models.folds import Fold, TrainingSet
+from regkit.support.arrays import Array
 
 
 def design_of(fold: Fold, trial: Trial) -> Design:
@@ -17,6 +22,24 @@ def design_of(fold: Fold, trial: Trial) -> Design:
     factor = _fitted_factor(fold, centred=rule.intercept != "none")
     scaling = fold.shared(rule, lambda: scale(fold.rows, factor, rule))
     return Design(scaling, trial.degree, fold.training.seed)
+
+
+class PenaltyGroup(NamedTuple):
+    """Some trials of a batch, and the design that the solver gets for them."""
+
+    design: Design
+    trials: Sequence[Trial]
+    indices: Array
+
+
+def penalty_groups(design: Design, trials: Sequence[Trial]) -> list[PenaltyGroup]:
+    """Only a penalty sets controls apart, so least squares is the same fit with them or without."""
+    groups = []
+    for has_penalty in (False, True):
+        if indices := [i for i, trial in enumerate(trials) if bool(trial.lam) == has_penalty]:
+            own = partial_out(design) if has_penalty else design
+            groups.append(PenaltyGroup(own, [trials[i] for i in indices], np.array(indices)))
+    return groups
 
 
 def held_factor(fold: Fold, design: Design) -> Factor:

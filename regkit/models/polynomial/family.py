@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from regkit.config.parameters import built_in
 from regkit.config.trial import Trial
 from regkit.errors import RegkitError, counted
 from regkit.linalg.basis import Basis
-from regkit.linalg.controls import partial_out
 from regkit.linalg.design import Design
 from regkit.linalg.kinds import Kinds
 from regkit.linalg.levels import has_many_levels
@@ -25,6 +23,7 @@ from regkit.models.polynomial.factors import (
     design_of,
     has_intercept,
     held_factor,
+    penalty_groups,
     segments_of,
     top_degree,
     training_degree,
@@ -45,31 +44,14 @@ def _listed_terms(trial: Trial) -> slice:
     return slice(0 if has_intercept(trial) else 1, None)
 
 
-class _Group(NamedTuple):
-    """Some trials of a batch, and the design that the solver gets for them."""
-
-    design: Design
-    trials: Sequence[Trial]
-    indices: Array
-
-
-def _groups(design: Design, trials: Sequence[Trial]) -> list[_Group]:
-    """Only a penalty sets controls apart, so least squares is the same fit with them or without."""
-    groups = []
-    for has_penalty in (False, True):
-        if indices := [i for i, trial in enumerate(trials) if bool(trial.lam) == has_penalty]:
-            own = partial_out(design) if has_penalty else design
-            groups.append(_Group(own, [trials[i] for i in indices], np.array(indices)))
-    return groups
-
-
 class PolynomialFits(Fits):
     """Trials of one degree and scaling. They are scored on factors, without touching a row."""
 
     def __init__(self, fold: Fold, solver: Solver, trials: Sequence[Trial]) -> None:
         self.fold, self.trials = fold, trials
         self.design = design_of(fold, trials[0])
-        self._groups = _groups(self.design, trials) if fold.rows.data.kinds.unpenalized else []
+        has_controls = bool(fold.rows.data.kinds.unpenalized)
+        self._groups = penalty_groups(self.design, trials) if has_controls else []
         if self._groups:
             solutions = [solver.solve(group.design, group.trials) for group in self._groups]
             self.solution = Solution.joined(solutions, [group.indices for group in self._groups])

@@ -15,7 +15,7 @@ from regkit.config.trial import Trial
 from regkit.linalg.controls import partial_out
 from regkit.linalg.design import Design
 from regkit.linalg.fold_penalties import Changes, FoldPenalties
-from regkit.linalg.rows import Observations, block_size
+from regkit.linalg.rows import block_size
 from regkit.linalg.scaling import ScalingRule
 from regkit.models.folds import Fold
 from regkit.models.polynomial.factors import design_of, scaling_rule
@@ -24,9 +24,11 @@ from regkit.support.arrays import EPSILON, Array, column_norms
 
 # Below this, 1 − h has lost too many digits to divide by.
 LEAST_RESIDUAL_SHARE = 1e-4
-# Ridge's h comes from raw powers, with an error of up to εκ², so 1 − h may need to be larger. A
-# refit would be no more accurate than a division by more than the second number.
-ACCURACY, SAFE_RESIDUAL_SHARE = 1e-10, 0.1
+# Ridge's h comes from raw powers, with an error of up to εκ². So 1 − h must also be large enough
+# for the division to keep this relative accuracy...
+ACCURACY = 1e-10
+# ...but need never be above this, where a refit would be no more accurate.
+SAFE_RESIDUAL_SHARE = 0.1
 # Of ‖Δ‖. Each term of the series is then at most half the last, and no term becomes constant.
 LARGEST_CHANGE = 0.5
 # What the series may leave out, as a share of the residual or, if that is small, of a typical one.
@@ -64,7 +66,7 @@ def _least_squares(design: Design, rows: Array) -> Array:
     for start in range(0, len(rows), size):
         index = rows[start : start + size]
         terms = design.basis.expand(data.x[index])
-        leverage = _weights(data, index) * column_norms(design.whitener.T @ terms.T) ** 2
+        leverage = data.weights_at(index) * column_norms(design.whitener.T @ terms.T) ** 2
         residuals[start : start + size] = _left_out(data.y[index] - terms @ polynomial, leverage)
     return residuals
 
@@ -82,7 +84,7 @@ def _ridge(design: Design, rule: ScalingRule, lams: Array, rows: Array) -> Array
     size = max(block_size(design.n_terms), 8 * len(s))
     for start in range(0, len(rows), size):
         index = rows[start : start + size]
-        x, weights = data.x[index], _weights(data, index)
+        x, weights = data.x[index], data.weights_at(index)
         changes, (phi, free_leverage) = penalties.at(x, weights), design.as_rows_of_a(x)
         errors = data.y[index, None] - design.basis.evaluate(x, solution.polynomial)
         leverages = free_leverage[:, None] + (phi @ vt.T) ** 2 @ (1 / (s[:, None] ** 2 + lams))
@@ -152,9 +154,6 @@ def _shrinkage(design: Design, lam: float) -> tuple[Callable[[Array], Array], fl
 
 
 def _left_out(residuals: Array, leverage: Array, least: float = LEAST_RESIDUAL_SHARE) -> Array:
+    """e / (1 − h), or NaN where 1 − h is not above `least`."""
     share = 1 - leverage
     return np.asarray(residuals / np.where(share > least, share, np.nan)[:, None])
-
-
-def _weights(data: Observations, index: Array) -> Array:
-    return np.ones(len(index)) if data.weights is None else data.weights[index]

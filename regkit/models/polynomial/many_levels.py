@@ -1,8 +1,8 @@
 """Least squares and ridge of degree 1 on hundreds of levels, without a factor of the rows.
 
 The model and its numbers are those of a `Design`, which still solves any λ at which the normal
-equations would lose too many digits. `linalg.levels` and `linalg.level_ridge` have
-the mathematics.
+equations would lose too many digits. `linalg.levels` and `linalg.level_ridge` have the
+mathematics.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from regkit.config.trial import Trial
-from regkit.linalg.controls import partial_out
 from regkit.linalg.double_double import plus, residual_sums, shifted, widened
 from regkit.linalg.kinds import Kinds
 from regkit.linalg.level_ridge import LevelRidge, elimination_seconds, tridiagonal_seconds
@@ -19,7 +18,7 @@ from regkit.linalg.rows import Rows
 from regkit.models.base import MOST_RESIDUALS_KEPT, Details, Fits, Shape
 from regkit.models.folds import Fold
 from regkit.models.polynomial import statistics
-from regkit.models.polynomial.factors import design_of, scaling_rule
+from regkit.models.polynomial.factors import design_of, penalty_groups, scaling_rule
 from regkit.models.polynomial.fitted import Forms, Polynomial, arrays_of
 from regkit.solvers.normal import ridge_path
 from regkit.support.arrays import Array, variance, weighted_squares
@@ -41,6 +40,7 @@ def ridge_of(fold: Fold, trial: Trial) -> LevelRidge | None:
 
 
 def cost(trials: Sequence[Trial], shape: Shape) -> float:
+    """Rough seconds to solve for these trials, and to count and score the rows."""
     first, rest = block_widths(shape.kinds)
     solving = min(len(trials) * elimination_seconds(first, rest), tridiagonal_seconds(first, rest))
     groups = len(shape.kinds.categories) + int(shape.kinds.numeric.sum())
@@ -66,7 +66,8 @@ class LevelFits(Fits):
         self.v[0] += self.gram.target_means
         self.is_accurate: Array = np.asarray(np.isfinite(self.v).all(axis=(0, 2)))
         self._dof_by_design = np.full(len(trials), np.nan)
-        self._solve_by_design(np.flatnonzero(~self.is_accurate))
+        if not self.is_accurate.all():
+            self._solve_by_design(np.flatnonzero(~self.is_accurate))
 
     @property
     def statuses(self) -> list[str]:
@@ -89,7 +90,7 @@ class LevelFits(Fits):
 
     def model(self, index: int) -> Polynomial:
         forms = self._forms(self.v[:, [index]])
-        return Polynomial(self.gram.basis, *Forms(*(f[:, 0] for f in forms)), self.centres)
+        return Polynomial(self.gram.basis, *Forms(*(form[:, 0] for form in forms)), self.centres)
 
     def details(self) -> Details:
         errors, forms = self.training_errors(), self._forms(self.v)
@@ -108,9 +109,8 @@ class LevelFits(Fits):
         gradient -= lam * self.ridge.penalty[:, None] * v
         step = self.ridge.solve(gradient, self.lams)[:, 0]
         exact = plus(exact, gram.polynomial(step))
-        plain = (
-            shifted(basis, exact, np.zeros_like(basis.anchor)) / np.append(1, basis.unit)[:, None]
-        )
+        about_zero = shifted(basis, exact, np.zeros_like(basis.anchor))
+        plain = about_zero / np.append(1, basis.unit)[:, None]
         forms = Forms(exact.sum(axis=0), plain, self._weights(v + step))
 
         # The errors were summed before the step, which lowered least squares' by this much.
@@ -122,18 +122,17 @@ class LevelFits(Fits):
         return Polynomial(basis, *forms, self.centres, dof=dof, known_statistics=known)
 
     def _solve_by_design(self, indices: Array) -> None:
-        basis = self.gram.basis
-        means = basis.anchor + basis.unit * self.gram.offsets[1:]
-        for has_penalty in (False, True):
-            if len(own := indices[(self.lams[indices] > 0) == has_penalty]):
-                design = design_of(self.fold, self.trials[0])
-                design = partial_out(design) if has_penalty else design
-                found, trials = ridge_path(design, self.lams[own]), [self.trials[i] for i in own]
-                units = basis.unit / design.basis.unit
-                self.v[1:, own] = found.polynomial[1:] * units[:, None, None]
-                self.v[0, own] = design.basis.evaluate(means[None], found.polynomial)[0]
-                dof = statistics.degrees_of_freedom(design, found.weights, trials)
-                self._dof_by_design[own] = dof
+        """Fill in `v` and the degrees of freedom of these trials, from a factor of the rows."""
+        basis, trials = self.gram.basis, [self.trials[i] for i in indices]
+        means = basis.anchor + basis.unit * self.gram.offsets[1:]  # where B's terms are (1, 0, …)
+        for group in penalty_groups(design_of(self.fold, trials[0]), trials):
+            design, own = group.design, indices[group.indices]
+            found = ridge_path(design, self.lams[own])
+            units = basis.unit / design.basis.unit
+            self.v[1:, own] = found.polynomial[1:] * units[:, None, None]
+            self.v[0, own] = design.basis.evaluate(means[None], found.polynomial)[0]
+            dof = statistics.degrees_of_freedom(design, found.weights, group.trials)
+            self._dof_by_design[own] = dof
 
     def _forms(self, v: Array) -> Forms:
         return Forms(self.gram.polynomial(v), self.gram.coefficients(v), self._weights(v))

@@ -56,7 +56,8 @@ class _LevelInfluence(Influence):
     def __init__(self, elimination: Elimination) -> None:
         self._elimination, self._gram = elimination, elimination.gram
         self.rows, self.n_terms = self._gram.terms.rows, self._gram.terms.n_terms
-        self.rank, self._inverse = round(elimination.dof()), elimination.solve(np.eye(self.n_terms))
+        self.rank = round(elimination.dof())
+        self._inverse = elimination.solve(np.eye(self.n_terms))
 
     def errors_per_sigma(self) -> Array:
         return self._elimination.errors_per_sigma()
@@ -89,7 +90,7 @@ def hc3_errors(influence: Influence, residuals: Array) -> Array:
     A row of leverage 1 has no residual to show its noise, so what depends on it is NaN.
     """
     rows, lengths = influence.rows, influence.errors_per_sigma()
-    weights = _weights(rows, rows.index)
+    weights = rows.data.weights_at(rows.index)
     factors = weights if rows.data.weights_are_counts else weights**2  # w repeats of weight 1
     variances = np.zeros((influence.n_terms, residuals.shape[1]))
     for block, leverage, moves in _blocks(influence, rows.index):
@@ -104,7 +105,7 @@ def clustered_errors(influence: Influence, residuals: Array, groups: Array) -> A
     """√(c·Σ (Σ p·w·e)²), within and then over the G groups, with c = G/(G − 1)·(n − 1)/(n − k)."""
     rows, order = influence.rows, np.argsort(groups, kind="stable")
     index, groups = rows.index[order], groups[order]
-    scores = residuals[order] * _weights(rows, index)[:, None]
+    scores = residuals[order] * rows.data.weights_at(index)[:, None]
     variances = np.zeros((influence.n_terms, residuals.shape[1]))
     last_sum, last_group = np.zeros_like(variances), groups[0]  # it may go on in the next block
     for block, _, moves in _blocks(influence, index, width=residuals.shape[1]):
@@ -130,12 +131,11 @@ def _blocks(
     """
     rows, size = influence.rows, max(block_size(influence.n_terms * max(width, 1)), 256)
     for start in range(0, len(index), size):
-        own = index[block := slice(start, start + size)]
+        block = slice(start, start + size)
+        own = index[block]
+        # `Rows` are read in file order, and `back` returns them to the order given.
         in_order = replace(Rows.at(rows.data, np.sort(own)), fill=rows.fill)
-        (leverage, moves), back = influence.at(in_order, width > 0), np.argsort(np.argsort(own))
-        weights = 1 if rows.data.weights_are_counts else _weights(rows, own)
+        back = np.argsort(np.argsort(own))
+        leverage, moves = influence.at(in_order, with_moves=width > 0)
+        weights = 1 if rows.data.weights_are_counts else rows.data.weights_at(own)
         yield block, weights * leverage[back], None if moves is None else moves[back]
-
-
-def _weights(rows: Rows, index: Array) -> Array:
-    return np.ones(len(index)) if rows.data.weights is None else rows.data.weights[index]

@@ -35,7 +35,7 @@ def by_trial(
 def of_model(
     errors: Array, totals: Array, rows: Rows, dof: float, per_sigma: Array | None
 ) -> dict[str, Array]:
-    """A delivered model's statistics. Only least squares has `errors_per_sigma`."""
+    """A delivered model's statistics. Only least squares has standard errors `per_sigma`."""
     known = {"rmse": np.sqrt(errors / rows.weight), "r2": r_squared(errors, totals)}
     if per_sigma is not None:
         known |= likelihood(errors, rows, dof)

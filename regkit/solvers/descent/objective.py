@@ -69,8 +69,8 @@ class Objective:
             residual = self.phi @ columns[:, part]
             residual -= z[:, : residual.shape[1]]
             gradient = self._centred_phi.T @ residual
-            terms = self.penalised, self._spreads, tau, gamma
-            _ADD_UP(columns, start, residual, gradient, *terms, loss[part], squares[part])
+            fixed = self.penalised, self._spreads, tau, gamma
+            _ADD_UP(columns, start, residual, gradient, *fixed, loss[part], squares[part])
         loss, squares = loss.reshape(w.shape[1:]), squares.reshape(w.shape[1:])
         total = loss[..., 0] if n_targets == 1 else loss.sum(axis=2)
         total += self._irreducible / 2

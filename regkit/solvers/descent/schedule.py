@@ -22,6 +22,14 @@ SLOWEST_DECAY = 0.01  # so that the noise fades even in a flat valley
 # A rate is too large if the loss rises in more than this share of the later epochs.
 JITTERY_SHARE = 0.2
 
+# The verdict on a rate, in multiples of the safe one.
+STABLE = 2  # descent is stable below this
+NEARLY_UNSTABLE = 1.9  # a full batch swings across the valley, and hardly gains
+SLOW, CRAWLING = 0.5, 0.05  # on a full batch: too small if it ends far away, and wherever it ends
+# Random batches are advised a third of a rate above the first, and ten times one below the second.
+# No advice to lower a rate leads to one that is advised to rise, so following it ends.
+LOWERED_ABOVE, RAISED_BELOW = 0.3, 0.09
+
 
 class Curvature(NamedTuple):
     """Of the squared error, per unit of row weight."""
@@ -134,7 +142,7 @@ class Schedule:
         if not (self.full_batch and self.trial.momentum):
             return False
         rate = rates([self], np.array([epoch - 1])).item()
-        return bool(rate < 2 * (1 + self.trial.momentum) * self.safe_lr)
+        return bool(rate < STABLE * (1 + self.trial.momentum) * self.safe_lr)
 
     def stalled(self, gradient: float) -> bool:
         """Weights also stop changing when the steps are too short to get anywhere."""
@@ -166,20 +174,19 @@ class Schedule:
         is_far = gradient > CLOSE and not stopped_early  # early stopping means to end far away
         if self.full_batch:
             # The safe rate is 1/L. Progress is proportional to the rate, up to instability at 2/L.
-            is_slow = times_safe < 0.05 or (times_safe < 0.5 and is_far)
+            is_slow = times_safe < CRAWLING or (times_safe < SLOW and is_far)
             if is_slow and not self.is_underdamped:
                 return "too_small", self.safe_lr
-            if times_safe > 1.9 * (1 + self.trial.momentum) and gradient > self.tol:
+            if times_safe > NEARLY_UNSTABLE * (1 + self.trial.momentum) and gradient > self.tol:
                 return "too_large", self.safe_lr
             return "good", self.lr
-        if gradient <= CLOSE or (stopped_early and times_safe <= 2):
+        if gradient <= CLOSE or (stopped_early and times_safe <= STABLE):
             return "good", self.lr
         late_changes = np.diff(losses[len(losses) // 2 :])
         jitters = len(late_changes) and np.mean(late_changes > 0) > JITTERY_SHARE
-        # No advice leads below a tenth of the safe rate, or up from there. So following it ends.
-        if times_safe > 2 or (jitters and times_safe > 0.3):
+        if times_safe > STABLE or (jitters and times_safe > LOWERED_ABOVE):
             return "too_large", min(self.safe_lr, self.lr / 3)
-        if times_safe < 0.09 and not jitters:
+        if times_safe < RAISED_BELOW and not jitters:
             return "too_small", min(self.safe_lr, self.lr * 10)
         return "good", self.lr
 

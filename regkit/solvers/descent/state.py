@@ -61,7 +61,8 @@ class Descent:
             self.epochs_run = epoch if after < TOO_LARGE_TO_KEEP * start_loss else epoch - 1
         else:
             is_done = converged or self.stopped_early or not schedule.tol
-            self.status, self.epochs_run = "ok" if is_done else "not_converged", epoch
+            self.status = "ok" if is_done else "not_converged"
+            self.epochs_run = epoch
 
     def finish(self, w: Array, gradient: float) -> None:
         """Keep the weights and the relative gradient that it had after `epochs_run`."""

@@ -32,7 +32,9 @@ class _Pack(NamedTuple):
     momentum: Array  # (1, width)
     l1: Array  # (2, width): the share of τ of a usual batch, and of a short one
     l2: Array  # and of γ
-    steps: Array  # (2 × epochs, width): the step on each of those; the last epoch's then holds
+    # (2 × epochs, width): each epoch's step on a usual batch, and on a short one. If no rate
+    # falls, there is only one epoch's, which serves for all.
+    steps: Array
 
 
 def take_steps(
