@@ -174,6 +174,9 @@ class Preparation:
         if dropped := int(np.count_nonzero(lost)):
             features = [] if fills else [*recipe.inputs, *categories]
             blame = _count_gaps(table, recipe, columns, features)
+            if recipe.lags:
+                reach = "horizon" if fills else "window or horizon"
+                blame += f". Under lags, a gap drops every row whose {reach} holds it"
             if 2 * dropped > np.count_nonzero(~excluded):
                 raise RegkitError(
                     f"Gaps (NaN) would drop {dropped:,} of the {len(table):,} rows of {table.name}:"

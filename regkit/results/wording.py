@@ -69,11 +69,18 @@ def equations(result: ProblemResult, model: Model) -> Iterator[str]:
     if isinstance(fitted, Spline):
         for t, target in enumerate(targets[:MOST_EQUATIONS]):
             yield from describe_effects(target, spline_effects(model, t), model)
-        return
-    if not isinstance(fitted, Polynomial):
+    elif isinstance(fitted, Polynomial):
+        yield from _polynomial_equations(result, model, fitted)
+    else:
         how = "averaged over nearby training rows" if isinstance(fitted, Neighborhood) else "fitted"
         yield f"{listing(targets, 3)}: {how} by {model.trial.family}"
         return
+    if len(targets) > MOST_EQUATIONS:
+        yield f"... and {counted(len(targets) - MOST_EQUATIONS, 'more target')}"
+
+
+def _polynomial_equations(result: ProblemResult, model: Model, fitted: Polynomial) -> Iterator[str]:
+    targets = fitted_targets(model)
     terms = fitted.basis.terms.names(model.recipe.features)
     digits = _digits_needed(fitted, result.problem.delivered_rows().filled().sample(SAMPLED_ROWS).x)
     for t, target in enumerate(targets[:MOST_EQUATIONS]):
@@ -81,8 +88,6 @@ def equations(result: ProblemResult, model: Model) -> Iterator[str]:
         yield f"{target} = {_sum_of_terms(terms, *own, digits[t])}"
     if result.effects:
         yield from describe_effects(targets[0], result.effects, model)
-    if len(targets) > MOST_EQUATIONS:
-        yield f"... and {counted(len(targets) - MOST_EQUATIONS, 'more target')}"
 
 
 def _digits_needed(fitted: Polynomial, x: Array) -> list[int]:

@@ -88,3 +88,10 @@ def test_equal_effects_are_called_equal():
 def test_a_long_polynomial_is_never_shown_in_part():
     (equation,) = regkit.sweep(X, X.a.to_numpy() + NOISE, degree=3).problems[0].equations
     assert equation.startswith("y = a sum of 64 terms")
+
+
+@pytest.mark.parametrize("settings", [{"degree": 1}, {"basis": "spline"}], ids=str)
+def test_targets_that_are_not_described_are_counted(settings):
+    y = np.column_stack([times * X.a + NOISE for times in range(1, 8)])
+    result = regkit.sweep(X[["a"]], y, **settings, cv="none", checks=False)
+    assert result.problems[0].equations[-1] == "... and 2 more targets"

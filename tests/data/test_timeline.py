@@ -152,3 +152,21 @@ def test_a_frames_dates_reach_the_forecast():
     frame = pd.DataFrame({"date": days, "y": np.sin(np.arange(100))})
     table = regkit.sweep(frame[::-1], "y", lags=2).exhibit("forecast")
     assert pd.to_datetime(table.time.iloc[-1], unit="D").round("s") == days[-1]
+
+
+@pytest.mark.parametrize(
+    ("settings", "note"),
+    [
+        ({"lags": 3}, "4 rows with gaps: 1 in 'v'. {} window or horizon holds it."),
+        (
+            {"lags": 3, "horizon": 2, "missing": "median"},
+            "2 rows with gaps: 1 in 'v'. {} horizon holds it.",
+        ),
+        ({}, "1 row with gaps: 1 in 'v'."),
+    ],
+)
+def test_the_note_on_gaps_says_why_one_gap_drops_several_windows(settings, note):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 2)), columns=["u", "v"])
+    frame.loc[20, "v"] = np.nan
+    notes = regkit.sweep(frame, "v", checks=False, **settings).problems[0].notes
+    assert "Dropped " + note.format("Under lags, a gap drops every row whose") in notes
