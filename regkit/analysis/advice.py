@@ -22,7 +22,7 @@ from regkit.search.selection import Scores
 
 # For the values of one setting: estimated seconds, and rows × terms² of the largest.
 MOST_SECONDS, MOST_OPERATIONS = 0.5, 2e9
-HELPS = 0.95  # of the error
+HELPS = 0.95  # a change is advised only if it leaves at most this share of the error
 AS_GOOD = 1.02  # a smaller change wins if its error is within this of a larger one's
 
 

@@ -81,7 +81,8 @@ def _score(problem: Problem, folds: list[int], most_rows: int) -> Errors:
     is_fitted = np.zeros(len(data.x), bool)
     is_fitted[split.rows(split.folds[folds[0]].fitted)] = True
     held = [split.rows(split.folds[number].held) for number in folds]
-    is_fitted[rows := np.concatenate(held)] = False
+    rows = np.concatenate(held)
+    is_fitted[rows] = False
     fitted, fold_of = np.flatnonzero(is_fitted), np.repeat(folds, [len(own) for own in held])
     weights = np.ones(len(data.x)) if data.weights is None else data.weights
     held_y, held_weights = data.y[rows], weights[rows]
@@ -124,13 +125,13 @@ def naive_predictions(problem: Problem, fitted: Array) -> dict[str, Array]:
         return {}
     latest = data.x[:, [recipe.features.index(name) for name in names]]
     latest = np.where(np.isnan(latest), np.nanmedian(latest[fitted], axis=0), latest)
-    series = problem.dataset.groups if recipe.series else np.zeros(len(latest))
-    order = np.argsort(np.asarray(series), kind="stable")
+    series = problem.dataset.series
+    order = np.argsort(series, kind="stable")
 
     def earlier(steps: int) -> Array:
         """The latest value stands in where a series is too young."""
         now, then = order[steps:], order[: len(order) - steps]
-        is_same = np.asarray(series)[now] == np.asarray(series)[then]
+        is_same = series[now] == series[then]
         values = latest.copy()
         values[now[is_same]] = latest[then[is_same]]
         return values
@@ -139,7 +140,7 @@ def naive_predictions(problem: Problem, fitted: Array) -> dict[str, Array]:
         by_step = [earlier(-step % season) for step in range(1, recipe.horizon + 1)]
         return np.stack(by_step, axis=2).reshape(len(latest), -1)
 
-    length = len(fitted) / len(np.unique(np.asarray(series)[fitted]))  # of a series
+    length = len(fitted) / len(np.unique(series[fitted]))  # of a series
     seasons = [season for season in SEASONS if 2 * season <= length] or SEASONS[:1]
     best = min(seasons, key=lambda season: np.sum((forecast(season) - data.y)[fitted] ** 2))
     return {"last_value": forecast(1), "seasonal": forecast(best)}

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from regkit.analysis.refits import random_positions
 from regkit.linalg.rows import Rows
 from regkit.models.base import FittedModel, predict
 from regkit.models.delivered import Model
@@ -21,7 +22,8 @@ MOST_CELLS, FEWEST_SAMPLED = 2_000_000, 1_000
 def with_intervals(
     model: Model, problem: Problem, scored: FittedModel, residuals: Array, signed: bool
 ) -> Model:
-    """
+    """The model, with what its conformal intervals need.
+
     Parameters
     ----------
     scored
@@ -35,13 +37,14 @@ def with_intervals(
     np.minimum.at(first, held, np.arange(len(held)))
     held = np.flatnonzero(first < len(held))
     most = min(max(MOST_CELLS // len(model.recipe.kinds), FEWEST_SAMPLED), MOST_RESIDUALS)
-    held = held[_sample(len(held), most, model.seed)]
+    held = held[random_positions(len(held), most, model.seed)]
     residuals = residuals[first[held]]
 
     # Under refit the model knows the test rows' levels too, so it has other columns.
     fitted, kinds = problem.delivered_rows(), model.recipe.kinds
     x, y, _ = replace(Rows.at(fitted.data, held), fill=model.fill).take()
-    fitted_x = replace(fitted, fill=model.fill).take(_sample(len(fitted), most, model.seed)).x
+    sampled = random_positions(len(fitted), most, model.seed)
+    fitted_x = replace(fitted, fill=model.fill).take(sampled).x
     degree = model.trial.degree if isinstance(scored.core, Polynomial) else 1
     assert model.ranges is not None
     with single_threaded_blas(), np.errstate(all="ignore"):
@@ -49,13 +52,6 @@ def with_intervals(
         leverage = Leverage.of(fitted_x, len(fitted), model.ranges, kinds, degree)
         scores, scale = calibrate(x, predictions, residuals, leverage, kinds)
     return replace(model, residuals=scores, scale=scale)
-
-
-def _sample(count: int, most: int, seed: int) -> Array:
-    """Positions, in order. They are random because even steps could fall in with a season."""
-    if count <= most:
-        return np.arange(count)
-    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
 
 
 def _left_out(scored: FittedModel, problem: Problem, held: Array, sizes: Array) -> Array:

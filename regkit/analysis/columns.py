@@ -7,7 +7,8 @@ def features_by_input(recipe: Recipe) -> dict[str, range]:
     """A category has a feature for each indicator, and under `lags` a column has one for each."""
     found, start = {}, 0
     for name in recipe.inputs:
-        found[name] = range(start, start := start + recipe.width(name) * (recipe.lags or 1))
+        stop = start + recipe.width(name) * (recipe.lags or 1)
+        found[name], start = range(start, stop), stop
     return {name: features for name, features in found.items() if features}
 
 

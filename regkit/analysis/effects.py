@@ -82,10 +82,13 @@ def is_clear(values: Array, standard_errors: Array) -> bool:
     return bool((values - BAND * standard_errors).max() > (values + BAND * standard_errors).min())
 
 
+def transformed_name(target: str, transform: str) -> str:
+    return target if transform == "none" else f"{transform}({target})"
+
+
 def fitted_targets(model: Model) -> list[str]:
     """The targets as they were fitted, such as log(price)."""
-    transform = model.trial.target_transform
-    return [t if transform == "none" else f"{transform}({t})" for t in model.recipe.targets]
+    return [transformed_name(name, model.trial.target_transform) for name in model.recipe.targets]
 
 
 def spline_effects(model: Model, target: int = 0) -> list[NamedEffect]:
@@ -153,10 +156,8 @@ def _axes(recipe: Recipe) -> list[Axis]:
     lagged = [(name, lag) for name in columns for lag in range(recipe.lags or 1)]
     axes = []
     for (start, stop, _), (name, lag) in zip(kinds.categories, lagged, strict=True):
-        label, levels = (
-            f"{name}_lag{lag + 1}" if recipe.lags else name,
-            recipe.categories[name].names,
-        )
+        label = f"{name}_lag{lag + 1}" if recipe.lags else name
+        levels = recipe.categories[name].names
         axes.append(Axis(label, range(start, stop), np.arange(len(levels)), levels))
     for j in np.flatnonzero(kinds.numeric).tolist():
         axes.append(

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from regkit.analysis.jobs import Analysis
+from regkit.analysis.paired import SIGNIFICANCE
 from regkit.analysis.problem_result import ProblemResult
 from regkit.analysis.refits import fit_on, sample, with_share_of_lam
 from regkit.linalg.rows import Rows, block_size
@@ -20,7 +21,6 @@ from regkit.support.arrays import Array
 from regkit.support.threads import single_threaded_blas
 
 INTERVAL_COLUMNS = ("lower", "upper", "p_value")
-ALPHA = 0.05
 MOST_RESAMPLES, FEWEST_RESAMPLES = 50, 10
 MOST_RESAMPLED_ROWS = 2_000
 RESAMPLING_SECONDS, SECONDS_FOR_ONE_FEATURE = 0.4, 0.03  # estimated, so that results repeat
@@ -43,7 +43,7 @@ def intervals(result: ProblemResult) -> dict[str, Array]:
         with single_threaded_blas():
             errors, dof = _robust_errors(problem, model, rows, dof)
     errors = np.where(errors > 0, errors, np.nan)  # a constant term is not estimated at all
-    margin = stdtrit(dof, 1 - ALPHA / 2) * errors
+    margin = stdtrit(dof, 1 - SIGNIFICANCE / 2) * errors
     p_values = 2 * stdtr(dof, -abs(coefficients / errors))
     return {
         "lower": coefficients - margin,

@@ -45,6 +45,10 @@ class ProblemResult:
         Its scores on the test rows, by target; empty without either.
     test_error
         Its test RMSE over all the targets, with an interval.
+    nested
+        The scores of nested validation, if it was asked for.
+    verdicts
+        Each trial's, or None.
     baselines
         By name, (folds, targets): weighted sums of squared errors on the held rows.
     advice
@@ -90,6 +94,11 @@ class ProblemResult:
             return False
         errors = self.scores.relative(self.scores.val)
         return bool(errors[self.selected] > np.nanmin(errors))
+
+    @property
+    def ranking_errors(self) -> Array:
+        """Each trial's 1 − R² on the validation rows, or without folds on the training rows."""
+        return self.scores.relative(self.scores.val if self.problem.n_folds else self.scores.train)
 
     def baseline_rmse(self, name: str) -> float:
         return float((self.baselines[name].sum(axis=0).mean() / self.scores.held_weight) ** 0.5)

@@ -6,7 +6,7 @@ from regkit.config.trial import Trial
 from regkit.data.splits import with_few_folds
 from regkit.linalg.rows import Rows
 from regkit.models.base import FittedModel
-from regkit.models.folds import TrainingSet
+from regkit.models.folds import Fold, TrainingSet
 from regkit.search.plan import cost
 from regkit.search.problem import Problem
 from regkit.support.arrays import Array
@@ -15,11 +15,16 @@ SECONDS = 0.25  # by the families' estimates, and never by the clock, so that re
 ENOUGH_ROWS = 2_000  # to fit a slow model, or to score any
 
 
+def random_positions(count: int, most: int, seed: int | list[int]) -> Array:
+    """At most so many, in order. They are random because even steps could fall in with a season."""
+    if count <= most:
+        return np.arange(count)
+    return np.sort(np.random.default_rng(seed).choice(count, most, replace=False))
+
+
 def sample(index: Array, most: int, seed: int) -> Array:
     """At most so many of these rows, in their order."""
-    if len(index) <= most:
-        return index
-    return index[np.sort(np.random.default_rng([seed, 2]).choice(len(index), most, replace=False))]
+    return np.asarray(index[random_positions(len(index), most, [seed, 2])])
 
 
 def is_smooth(trial: Trial) -> bool:
@@ -27,11 +32,15 @@ def is_smooth(trial: Trial) -> bool:
     return "degree" in trial.parameters or trial.family == "spline"
 
 
+def fit_fold(problem: Problem, trial: Trial, fold: Fold) -> FittedModel:
+    return problem.family(trial).fit_together(fold, [trial]).model(0)
+
+
 def fit_on(problem: Problem, trial: Trial, index: Array) -> tuple[FittedModel, Rows]:
     """The fit on these rows alone, and the rows as it saw them."""
     rows = Rows.at(problem.training.data, index)
     fold = TrainingSet.of(rows, [trial], problem.training.seed).fold()
-    return problem.family(trial).fit_together(fold, [trial]).model(0), fold.rows
+    return fit_fold(problem, trial, fold), fold.rows
 
 
 def fold_fits(problem: Problem, index: int) -> list[tuple[FittedModel, Rows]]:
@@ -55,7 +64,7 @@ def _fold_fits(problem: Problem, index: int) -> list[tuple[FittedModel, Rows]]:
         fitted, held = (split.rows(spans) for spans in split.folds[number])
         if len(fitted) <= most_rows and split is problem.split:  # it can use the shared work
             fold = problem.fold(number, [trial])
-            model, rows = problem.family(trial).fit_together(fold, [trial]).model(0), fold.rows
+            model, rows = fit_fold(problem, trial, fold), fold.rows
         else:
             kept = sample(fitted, most_rows, seed)
             model, rows = fit_on(problem, with_share_of_lam(trial, len(kept) / len(fitted)), kept)

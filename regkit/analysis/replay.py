@@ -90,9 +90,9 @@ def _replay(problem: Problem, result: ProblemResult, share: float) -> Replay:
 
 def _best_first(result: ProblemResult) -> list[int]:
     """The selected trial leads. Those that diverged come last, and those that failed not at all."""
-    scores = result.scores
-    errors = scores.relative(scores.val if result.problem.n_folds else scores.train)
-    ranked = [index for index in np.argsort(errors).tolist() if index in result.refits]
+    ranked = [
+        index for index in np.argsort(result.ranking_errors).tolist() if index in result.refits
+    ]
     return sorted(ranked, key=lambda index: index != result.selected)
 
 
@@ -124,11 +124,8 @@ def _evaluate(
 
     `positions` are those of the trials in its batch whose polynomials they are.
     """
-    problem, trial, details = (
-        result.problem,
-        result.problem.trials[index],
-        result.refits[index].details,
-    )
+    problem, details = result.problem, result.refits[index].details
+    trial = problem.trials[index]
     fitted = problem.family(trial).restore(details, 0, trial, problem.shape.kinds)
     assert fitted is not None
     assert isinstance(fitted.core, Polynomial)
@@ -149,10 +146,8 @@ def _frames(result: ProblemResult, index: int, x: Array) -> Frames | None:
     # The early epochs change most, so they get the most frames.
     picks = np.geomspace(1, len(kept), MOST_FRAMES).round().astype(int) - 1
     kept = kept if len(kept) <= MOST_FRAMES else kept[np.unique(picks)]
-    design, weights = (
-        training_design(result.problem, index),
-        history["weights"][kept].transpose(1, 0, 2),
-    )
+    design = training_design(result.problem, index)
+    weights = history["weights"][kept].transpose(1, 0, 2)  # (terms, frames, targets)
     listed = details.arrays["weights"].shape[-1]  # an intercept that is not fitted is not listed
 
     def as_rows(array: Array) -> Array:

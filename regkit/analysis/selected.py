@@ -11,6 +11,7 @@ from regkit.analysis.calibration import with_intervals
 from regkit.analysis.generalisation import ErrorEstimate, clusters_of_test_rows, estimate_rmse
 from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.refits import fit_fold
 from regkit.linalg.rows import Rows, block_size
 from regkit.models.base import ROWS_PREDICTED_AT_ONCE, FittedModel, predict
 from regkit.models.delivered import Model
@@ -88,11 +89,7 @@ def with_delivery(result: ProblemResult, outcomes: Sequence[Any]) -> ProblemResu
 def refit(problem: Problem, index: int) -> FittedModel:
     """A trial's fit on all the training rows."""
     trial = problem.trials[index]
-    return (
-        problem.family(trial)
-        .fit_together(problem.fold(problem.full_fit, [trial]), [trial])
-        .model(0)
-    )
+    return fit_fold(problem, trial, problem.fold(problem.full_fit, [trial]))
 
 
 def predict_with(fitted: FittedModel, problem: Problem, x: Array) -> Array:

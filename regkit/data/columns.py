@@ -70,9 +70,8 @@ class Labels:
 
     def by_row(self, by_value: Sequence[object] | Array, gap: object) -> Array:
         """Spread something known for each of `values` over the rows."""
-        return np.asarray(
-            np.append(np.asarray(by_value), np.array([gap]))[self.codes]
-        )  # GAP takes the last
+        with_gap = np.append(np.asarray(by_value), np.array([gap]))  # GAP, being −1, takes the last
+        return np.asarray(with_gap[self.codes])
 
     @lazy
     def counts(self) -> Array:

@@ -34,6 +34,13 @@ class Dataset:
     def rows(self) -> Array:
         return np.arange(len(self.observations.x)) if self.usable is None else self.usable
 
+    @property
+    def series(self) -> Array:
+        """For each row, the number of its series."""
+        if self.recipe.series and self.groups is not None:
+            return self.groups
+        return np.zeros(len(self.observations.x), int)
+
     @lazy
     def digest(self) -> str:
         """Of all that the results depend on. Saving the file another way does not change it."""

@@ -18,6 +18,7 @@ from regkit.support.arrays import Array
 from regkit.support.lazy import lazy
 
 LARGEST_VALUE = 1e150  # its square is still finite
+ROWS_AT_ONCE = 4096  # so that the strided writes of a block stay in the cache
 
 
 @dataclass(frozen=True)
@@ -135,9 +136,7 @@ class Recipe:
         """For each row, the value `step` rows later in the same series; NaN past its ends."""
         if not step:
             return values
-        series = np.zeros(len(table))
-        if self.series:
-            series = table.labels(table.find(self.series)).codes
+        series = table.series_codes(self.series)
         order = np.argsort(series, kind="stable")
         here = np.arange(max(-step, 0), max(len(order) - max(step, 0), 0))
         here = here[series[order[here]] == series[order[here + step]]]
@@ -228,9 +227,8 @@ def _side_by_side(parts: Sequence[Array | _Coded], rows: int) -> Array:
     widths = [len(p.category.levels) - 1 if isinstance(p, _Coded) else p.shape[1] for p in parts]
     edges = np.cumsum([0, *widths]).tolist()
     matrix = np.zeros((rows, edges[-1]))
-    # A block at a time, the strided writes stay in the cache.
-    for start in range(0, rows, 4096):
-        block = slice(start, start + 4096)
+    for start in range(0, rows, ROWS_AT_ONCE):
+        block = slice(start, start + ROWS_AT_ONCE)
         for left, right, part in zip(edges, edges[1:], parts, strict=False):
             if isinstance(part, _Coded):
                 part.category.indicators(part.codes[block], matrix[block, left:right])

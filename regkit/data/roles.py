@@ -205,7 +205,7 @@ def _useless_text(table: Table, name: str, rows: Array) -> str | None:
     if not levels:
         return "it is empty"
     fewest = ROWS_PER_LEVEL_AMONG_MANY if levels > MANY_LEVELS else ROWS_PER_LEVEL
-    if levels == filled > 3 or (levels > FEW_LEVELS and filled < fewest * levels):
+    if (levels == filled and filled > 3) or (levels > FEW_LEVELS and filled < fewest * levels):
         return (
             f"with {levels:,} different values in {filled:,} training rows it is an identifier or"
             " free text (name it in categorical to keep it)"

@@ -77,9 +77,9 @@ def make_split(dataset: Dataset, validation: Validation) -> Split:
     if not validation.test_size and validation.cv == "none":
         count = len(dataset.observations.x if dataset.usable is None else dataset.usable)
         return Split(dataset.usable, FoldSpans(((0, count),)), [], np.zeros(0, dtype=int))
-    order, edges = _dealt(dataset, dataset.rows, validation)
+    order, edges = _ordered_rows(dataset, dataset.rows, validation)
     cut = _cut_before_share(edges, validation.test_size)
-    train, test = order[: _clear_before(dataset, order, cut)], np.sort(order[cut:])
+    train, test = order[: _stop_before(dataset, order, cut)], np.sort(order[cut:])
     if not len(train):
         raise RegkitError(
             f"test_size={validation.test_size:g} leaves none of the {counted(len(order), 'row')}"
@@ -105,7 +105,7 @@ def outer_splits(dataset: Dataset, split: Split, validation: Validation) -> Iter
 
 
 def with_few_folds(dataset: Dataset, split: Split, validation: Validation) -> Split:
-    """A split of the same training rows that has from 1 to 10 folds, for a learning curve."""
+    """A split of the same training rows that has from 1 to 10 folds, few enough to refit."""
     if 1 <= len(split.folds) <= 10:
         return split
     train = split.rows(split.whole.fitted)
@@ -128,14 +128,17 @@ def _given_split(dataset: Dataset, validation: Validation) -> Split:
     if not len(train):
         raise RegkitError("split_column marks no usable row as train.")
     if not len(val) or validation.cv == "none":
-        order, _ = _dealt(dataset, np.union1d(train, val), validation)
+        order, _ = _ordered_rows(dataset, np.union1d(train, val), validation)
         return _cross_validated(dataset, order, test, validation)
     order = np.concatenate([train, val])
     fold = FoldSpans(((0, len(train)),), ((len(train), len(order)),))
     return Split(order, FoldSpans(((0, len(order)),)), [fold], test)
 
 
-def _dealt(dataset: Dataset, rows: Array, validation: Validation) -> tuple[Array, Array | range]:
+def _ordered_rows(
+    dataset: Dataset, rows: Array, validation: Validation
+) -> tuple[Array, Array | range]:
+    """Shuffled if the split asks for it, with each group's rows together; and their `_edges`."""
     shuffled = way_of(dataset, validation) == "shuffle"
     random = np.random.default_rng([validation.seed, 1])
     if dataset.groups is None:
@@ -148,7 +151,7 @@ def _dealt(dataset: Dataset, rows: Array, validation: Validation) -> tuple[Array
 
 
 def _edges(dataset: Dataset, order: Array) -> Array | range:
-    """The places in `order` where a cut parts no group."""
+    """The positions in `order` where a cut parts no group."""
     if dataset.groups is None:
         return range(len(order) + 1)
     return np.concatenate([[0], 1 + np.flatnonzero(np.diff(dataset.groups[order])), [len(order)]])
@@ -168,13 +171,15 @@ def _overlap(dataset: Dataset) -> int:
     return dataset.recipe.horizon - 1 if dataset.groups is None else 0
 
 
-def _clear_before(dataset: Dataset, order: Array, cut: int) -> int:
+def _stop_before(dataset: Dataset, order: Array, cut: int) -> int:
+    """Where fitted rows must stop, to share no target with the held rows that start at `cut`."""
     if not _overlap(dataset) or cut == len(order):
         return cut
     return int(np.searchsorted(order, order[cut] - _overlap(dataset)))
 
 
-def _clear_after(dataset: Dataset, order: Array, cut: int) -> int:
+def _start_after(dataset: Dataset, order: Array, cut: int) -> int:
+    """Where fitted rows may start again, after held rows that stop at `cut`."""
     if not _overlap(dataset):
         return cut
     return int(np.searchsorted(order, order[cut - 1] + _overlap(dataset), "right"))
@@ -191,11 +196,8 @@ def _folds_for(dataset: Dataset, order: Array, cv: Any) -> Any:
 
 
 def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Validation) -> Split:
-    cv, in_time, count = (
-        _folds_for(dataset, order, validation.cv),
-        way_of(dataset, validation) == "time",
-        len(order),
-    )
+    cv, count = _folds_for(dataset, order, validation.cv), len(order)
+    in_time = way_of(dataset, validation) == "time"
     whole = FoldSpans(((0, count),))
     if cv == "none":
         return Split(order, whole, [], test)
@@ -219,12 +221,12 @@ def _cross_validated(dataset: Dataset, order: Array, test: Array, validation: Va
         # As in scikit-learn: the first blocks take the odd rows; in time, the first takes them all.
         each, odd = divmod(units, blocks)
         first = int(in_time)
-        places = (each * i + (odd if in_time else min(i, odd)) for i in range(first, blocks + 1))
-        cuts = [int(edges[place]) for place in places]
+        starts = (each * i + (odd if in_time else min(i, odd)) for i in range(first, blocks + 1))
+        cuts = [int(edges[start]) for start in starts]
     folds = []
     for start, stop in pairwise(cuts):
-        after = count if in_time else _clear_after(dataset, order, stop)
-        spans = (0, _clear_before(dataset, order, start)), (after, count)
+        after = count if in_time else _start_after(dataset, order, stop)
+        spans = (0, _stop_before(dataset, order, start)), (after, count)
         folds.append(
             FoldSpans(tuple(span for span in spans if span[0] < span[1]), ((start, stop),))
         )

@@ -92,6 +92,10 @@ class Table:
             return column.text()
         return column if isinstance(column, Labels) else Labels.of_numbers(column)
 
+    def series_codes(self, name: str | None) -> Array:
+        """A number for each row's series, which this column names. Without one, all are 0."""
+        return self.labels(self.find(name)).codes if name else np.zeros(len(self), dtype=int)
+
     def gaps(self, name: str) -> Array:
         column = self.columns[name]
         if isinstance(column, Labels):

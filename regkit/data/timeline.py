@@ -51,7 +51,7 @@ def find_time_column(table: Table, named: str | None, series: str | None = None)
 
 def _counting_time(table: Table, series: str | None) -> list[str]:
     """Columns of numbers that are named like time, and only rise or only fall in each series."""
-    codes = table.labels(table.find(series)).codes if series else np.zeros(len(table), dtype=int)
+    codes = table.series_codes(series)
     rows = np.argsort(codes, kind="stable")
     named = {name: own for name, own in table.columns.items() if _TIME_WORD.fullmatch(name)}
     steps = {n: _steps(c, codes, rows) for n, c in named.items() if isinstance(c, np.ndarray)}
@@ -76,7 +76,7 @@ def order_by_time(
     notes = []
     if undated := len(table) - len(rows):
         notes.append(f"Left out {counted(undated, 'row')} with no '{name}'.")
-    codes = table.labels(table.find(series)).codes if series else np.zeros(len(table), dtype=int)
+    codes = table.series_codes(series)
     steps = _steps(times, codes, rows[np.argsort(codes[rows], kind="stable")])
     is_sorted = (steps >= 0).all()
     order = rows[np.argsort(times[rows], kind="stable")]

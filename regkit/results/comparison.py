@@ -198,8 +198,8 @@ def _distinct(named: Sequence[tuple[str, Repeats]]) -> list[str]:
             for setting, value in own.settings.items()
             if pd.notna(value) and any(o.settings.get(setting) != value for o in namesakes)
         }
-        has_other_source = any(other.source != own.source for other in namesakes)
-        detail = ", ".join(filter(None, [own.source * has_other_source, describe(differing)]))
+        source = own.source if any(other.source != own.source for other in namesakes) else ""
+        detail = ", ".join(filter(None, [source, describe(differing)]))
         full = f"{name} ({detail})" if detail else name
         seen[full] += 1
         names.append(full if seen[full] == 1 else f"{full} #{seen[full]}")

@@ -66,10 +66,8 @@ def setting_columns(columns: Iterable[str]) -> list[str]:
 def in_declared_order(columns: Iterable[str]) -> list[str]:
     """The trials' columns; settings in the schema's order, with solvers' own ones last."""
     present = list(columns)
-    rank = {name: index for index, name in enumerate(["experiment", *SETTINGS])} | {
-        "experiment": -1
-    }
-    settings = sorted(setting_columns(present), key=lambda name: rank.get(name, len(rank) + 1))
+    rank = {name: index for index, name in enumerate(SETTINGS)} | {"experiment": -1}
+    settings = sorted(setting_columns(present), key=lambda name: rank.get(name, len(rank)))
     trial, problem, *results, run_id = SCHEMAS["trials"]
     others = [name for name in present if name not in SCHEMAS["trials"] and name not in settings]
     return [trial, problem, *settings, *results, *others, run_id]

@@ -40,7 +40,7 @@ class Summary:
     folds: int
     varied: Sequence[str]  # settings that differ among its trials
     selected: int | None
-    choice: str  # the selected trial's varied settings
+    choice: str  # the selected trial's varied settings, as NAME=VALUE
     finding: str
     equations: Sequence[str]
     scores: Mapping[str, float]
@@ -78,7 +78,7 @@ def telling_settings(problems: Sequence[Mapping[Any, Any]]) -> list[str]:
     def differ(name: str, among: Sequence[Mapping[str, Any]]) -> bool:
         return len({own.get(name) for own in among}) > 1
 
-    if len({own.get("experiment") for own in problems}) == len(problems) > 1:
+    if len(problems) > 1 and len({own.get("experiment") for own in problems}) == len(problems):
         return ["experiment"]
     alike: dict[tuple[Any, ...], list[Mapping[str, Any]]] = {}
     for own in problems:

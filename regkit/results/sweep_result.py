@@ -41,6 +41,7 @@ class SweepResult:
         table = self.table(name)
         return table[table.problem == problem]
 
+    # These may be read from a folder on demand, and `get` would hide a KeyError of the reading.
     def model(self, problem: int) -> Model | None:
         return self.models[problem] if problem in self.models else None  # noqa: SIM401
 

@@ -1,4 +1,4 @@
-"""The sweep's tables: besides the trials, the coefficients and the course of each descent."""
+"""The sweep's tables: besides the trials, the coefficients and the history of each descent."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 

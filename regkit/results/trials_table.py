@@ -107,7 +107,8 @@ def _findings(result: ProblemResult) -> Iterator[tuple[int, dict[str, Any]]]:
     for trials, details in result.cv.refits:
         for index, findings in zip(trials, details.findings, strict=False):
             worst, of_refit = result.scores.status[index], result.cv.status[index, -1]
-            if "next_lr" in findings and worst == Status.diverged != of_refit:  # on a fold alone
+            only_on_a_fold = worst == Status.diverged and of_refit != Status.diverged
+            if "next_lr" in findings and only_on_a_fold:
                 findings = findings | {"diagnosis": "too_large", "next_lr": findings["lr"] / 3}
             yield index, findings
 

@@ -10,6 +10,7 @@ from regkit.config.values import format_value
 from regkit.support.numbers import readable
 
 FEW_ROWS = 20  # below this, an error must be about twice another to be clearly worse
+LEVEL_WITH_SPLINE = 1.025  # times its RMSE: a change that comes this near is advice enough
 BASELINE_NAMES = {
     "mean": "the mean",
     "spline": "the spline model",
@@ -72,7 +73,7 @@ def _sentences(result: ProblemResult) -> Iterator[str]:
     yield f"{subject} {', and '.join(standing)}."
 
     best = result.verdicts[int(np.nanargmin(errors.pooled[: len(result.problem.trials)]))]
-    if result.is_simplified and best == "good" != result.verdicts[result.selected]:
+    if result.is_simplified and best == "good" and verdict != "good":
         yield "That is the price of the simplicity that select=one_se asks for."
     elif verdict == "no_signal":
         yield "It needs other features, or more rows."
@@ -93,7 +94,9 @@ def _remedy(result: ProblemResult, verdict: str, rivals: list[str]) -> Iterator[
         score = _score(result, change.rmse, change.relative_error)
         unit = "RMSE " if _has_one_target(result) else ""
         yield f"Try {change.name}={format_value(change.value)} ({unit}{score})."
-    if "spline" in rivals and not (change and change.rmse < 1.025 * result.baseline_rmse("spline")):
+    if "spline" in rivals and not (
+        change and change.rmse < LEVEL_WITH_SPLINE * result.baseline_rmse("spline")
+    ):
         yield f"{'Better still, use' if change else 'Try'} basis=spline as the only model setting."
     elif "last_value" in rivals and not change:
         yield "Use the last value itself, or a plain line on few lags, which can copy it."

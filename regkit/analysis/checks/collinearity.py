@@ -9,7 +9,7 @@ from regkit.models.polynomial.fitted import Polynomial
 from regkit.support.arrays import EPSILON, Array, column_norms, or_one
 
 LARGEST_INFLATION = 10  # the customary limit: a standard error 3.2 times as large
-EXACT = 1e10
+EXACT = 1e10  # an inflation that only rounding keeps finite
 MOST_FEATURES = 500
 
 

@@ -36,7 +36,9 @@ def check(evidence: Evidence) -> str | None:
     if repeated <= BEYOND_CHANCE * np.count_nonzero(np.diff(distinct) == 1):
         return None
     # A target that discrete features settle has no near misses. Shuffled, they repeat as well.
-    if _repeats(x_keys) < 2 * _repeats(keys) <= 2 * BEYOND_CHANCE * _shuffled_repeats(evidence):
+    row_repeats = _repeats(keys)
+    features_settle_it = row_repeats > _repeats(x_keys) / 2
+    if features_settle_it and row_repeats <= BEYOND_CHANCE * _shuffled_repeats(evidence):
         return None
     copy, original = index[copies[:1]], index[first[inverse[copies[:1]]]]
     return (

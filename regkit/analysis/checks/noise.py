@@ -1,6 +1,7 @@
 """Residuals that differ in spread, or that follow each other."""
 
 from math import exp
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,30 +16,49 @@ FALSE_ALARMS, LARGE_RATIO = 0.01, 2
 LARGE_CORRELATION, LARGE_Z = 0.3, 3
 FEWEST_PAIRS = 20
 SMOOTH = 0.1  # of the residuals' variance; neighbours that differ by less show misfit, not noise
+PREDICTION = ""  # as the name of an axis, which no column can have
+
+
+class UnevenNoise(NamedTuple):
+    residuals: Residuals
+    along: str  # a column's name, or PREDICTION
+    ratio: float  # of the largest spread in a fifth of the rows to the smallest
+    rises: bool  # with the prediction
 
 
 def uneven_noise(evidence: Evidence) -> str | None:
+    if not (found := find_uneven_noise(evidence)):
+        return None
+    along = "the prediction" if found.along == PREDICTION else f"'{found.along}'"
+    ratio = f"{found.ratio:.1f}" if found.ratio < 100 else "over 100"
+    return (
+        f"The noise of '{evidence.recipe.targets[found.residuals.target]}' changes with {along}:"
+        f" it is {ratio} times as large in one fifth of the rows as in another."
+        f" {_remedy_for_noise(evidence, found.rises)}"
+    )
+
+
+def axes_of(evidence: Evidence, residuals: Residuals) -> dict[str, Array]:
+    """What the residuals may depend on: the prediction, and the first numeric columns."""
+    columns = list(evidence.numeric.items())[:MOST_COLUMNS]
+    return {PREDICTION: residuals.predicted} | {name: residuals.x[:, j] for name, j in columns}
+
+
+def find_uneven_noise(evidence: Evidence) -> UnevenNoise | None:
+    """For the first target that has it, along the axis where it is greatest."""
     for residuals in evidence.residuals:
         if len(residuals.index) < FEWEST_ROWS:
             continue
         kept = evenly_spread(len(residuals.index), MOST_ROWS)
-        axes = {"the prediction": residuals.predicted}
-        for name, feature in list(evidence.numeric.items())[:MOST_COLUMNS]:
-            axes[f"'{name}'"] = residuals.x[:, feature]
+        axes = axes_of(evidence, residuals)
         alpha = FALSE_ALARMS / (len(axes) * len(evidence.residuals))
         tests = {n: _spread_along(axis[kept], residuals.scaled[kept]) for n, axis in axes.items()}
         found = {n: spreads for n, (p, spreads) in tests.items() if p < alpha}
         ratios = {name: spreads.max() / spreads.min() for name, spreads in found.items()}
         if max(ratios.values(), default=0) >= LARGE_RATIO:
             name = max(ratios, key=ratios.__getitem__)
-            along = found.get("the prediction")
-            rises = along is not None and along[-1] > along[0]
-            ratio = f"{ratios[name]:.1f}" if ratios[name] < 100 else "over 100"
-            return (
-                f"The noise of '{evidence.recipe.targets[residuals.target]}' changes with {name}:"
-                f" it is {ratio} times as large in one fifth of the rows as in another."
-                f" {_remedy_for_noise(evidence, rises)}"
-            )
+            rises = PREDICTION in found and found[PREDICTION][-1] > found[PREDICTION][0]
+            return UnevenNoise(residuals, name, ratios[name], rises)
     return None
 
 

@@ -29,7 +29,7 @@ def grid_edge(evidence: Evidence) -> str | None:
         if (own := trial.parameters.get(name)) is None:
             continue
         values = sorted({t.parameters[name] for t in alike})
-        is_least, is_greatest = own == values[0] > floor, own == values[-1]
+        is_least, is_greatest = own == values[0] and own > floor, own == values[-1]
         if name == "degree" and is_greatest and _is_capped(evidence):
             continue
         would_bend_more = is_greatest == (name == "degree")

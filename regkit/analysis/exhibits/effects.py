@@ -19,6 +19,7 @@ from regkit.analysis.effects import (
 )
 from regkit.analysis.jobs import Analysis, Failure
 from regkit.analysis.problem_result import ProblemResult
+from regkit.analysis.refits import fit_fold
 from regkit.linalg.rows import Rows
 from regkit.models.base import FittedModel
 from regkit.models.delivered import Model
@@ -113,7 +114,7 @@ def _jackknife(problem: Problem, model: Model, rows: Rows, groups: int) -> Itera
     fitted = [tuple(s for s in ((start, a), (b, stop)) if s[0] < s[1]) for a, b in pairwise(cuts)]
     training = TrainingSet(rows.data, rows.order, [rows.spans, *fitted], [trial], model.seed)
     for spans in fitted:
-        yield problem.family(trial).fit_together(training.fold(spans), [trial]).model(0)
+        yield fit_fold(problem, trial, training.fold(spans))
 
 
 def _heading(number: int, effect: NamedEffect) -> dict[str, Any]:

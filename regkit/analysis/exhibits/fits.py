@@ -86,12 +86,15 @@ def _points(problem: Problem, fitted: FittedModel | None) -> dict[str, Any]:
 def _curves(problem: Problem, known: dict[int, FittedModel | None], first: int) -> dict[str, Any]:
     seen = np.concatenate([part.x for part in _samples(problem)])
     grid = np.linspace(seen.min(), seen.max(), CURVE_POINTS)
-    lines: dict[int, tuple[Array, Array]] = {}
+    curves = []
     for index, fitted in known.items():
         values = (fitted or refit(problem, index)).predict(grid[:, None])
-        lines[first + index] = grid, np.reshape(values, (len(grid), -1))[:, 0]
-    xs, ys = zip(*lines.values(), strict=True)
-    return {"trial": np.repeat(list(lines), CURVE_POINTS), "x": np.hstack(xs), "y": np.hstack(ys)}
+        curves.append(np.reshape(values, (len(grid), -1))[:, 0])
+    return {
+        "trial": first + np.repeat(list(known), CURVE_POINTS),
+        "x": np.tile(grid, len(known)),
+        "y": np.concatenate(curves),
+    }
 
 
 def true_curve(problem: Problem) -> tuple[Array, Array]:
@@ -115,7 +118,7 @@ def _telling_trials(result: ProblemResult) -> list[int]:
     usable: list[int] = np.flatnonzero(scores.is_usable).tolist()
     if len(usable) <= MOST_FITS:
         return usable
-    errors = scores.relative(scores.val if result.problem.n_folds else scores.train)
+    errors = result.ranking_errors
     families: dict[str, list[int]] = {}
     for index in from_stiff_to_flexible(result, usable):
         families.setdefault(trials[index].family, []).append(index)
@@ -144,6 +147,6 @@ def landmarks(ordered: Sequence[int], best: int) -> list[int]:
 
     That one is from the stiff side if there is room, as the fits just past the best look like it.
     """
-    place, last = ordered.index(best), len(ordered) - 1
-    places = place, last, 0, place // 2, (place + last) // 2, (place + 3 * last) // 4
-    return [ordered[each] for each in dict.fromkeys(places)][:4]
+    at_best, last = ordered.index(best), len(ordered) - 1
+    positions = at_best, last, 0, at_best // 2, (at_best + last) // 2, (at_best + 3 * last) // 4
+    return [ordered[position] for position in dict.fromkeys(positions)][:4]

@@ -21,15 +21,14 @@ LONGEST_NAME, LONGEST_LEVEL = 60, 18  # in characters
 
 def effects(view: View) -> Plot | None:
     table = view.exhibit("effects")
-    listed, drawn = (
-        table[table.part == "listed"],
-        list(table[table.part != "listed"].groupby("effect")),
-    )
+    listed = table[table.part == "listed"]
+    drawn = list(table[table.part != "listed"].groupby("effect"))
     if not drawn:
         return None
     target = table.target.iloc[0]
     curves = table[table.part == "curve"]
-    band = BAND * curves.get("standard_error", 0 * curves.value).fillna(0)
+    # A table of maps alone has no such column.
+    band = BAND * curves.get("standard_error", pd.Series(0.0, curves.index)).fillna(0)
     half = band.clip(upper=curves.value.abs().max())  # one vast band would flatten every curve
     low, high = (curves.value - half).min(), (curves.value + half).max()
     margin = 0.04 * (high - low or 1)

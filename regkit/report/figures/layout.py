@@ -80,11 +80,11 @@ def arrange(figure: Figure, heading: Sequence[Text], grid: Grid) -> list[Tile]:
 
 
 def _fit_panels(grid: Grid, renderer: Any) -> float:
-    """Heights first, then the width of all cells, which it gives, and then what that leaves."""
+    """Fit the y axes, choose one width for all cells, then fit the x axes. Returns the width."""
     panels = [panel for row in grid for panel in row.values()]
     for row in grid:
         for panel in row.values():
-            panel.fit_upright()
+            panel.fit_vertical()
         highest = max(panel.high for panel in row.values())
         for panel in row.values():
             panel.high = highest
@@ -95,7 +95,7 @@ def _fit_panels(grid: Grid, renderer: Any) -> float:
         panel.cell = cell
         for _ in range(3):  # labels at the ends narrow the axes, which may crowd the labels
             wide = panel.wide
-            panel.fit_level()
+            panel.fit_horizontal()
             panel.measure(renderer)
             if panel.wide > wide - 1:
                 break

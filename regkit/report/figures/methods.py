@@ -7,6 +7,7 @@ import pandas as pd
 
 from regkit.analysis.paired import SIGNIFICANCE
 from regkit.report.figures import style
+from regkit.report.figures.scales import WIDE_RANGE
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View
 from regkit.results.comparison import Comparison, compare_results
@@ -60,7 +61,7 @@ def _panel(axes: Axes, rows: pd.DataFrame, names: dict[str, str]) -> None:
             se = own.se.fillna(0)
             axes.errorbar(own.test_rmse, own.index, xerr=se, fmt=marker, color=colour, label=kind)
     low, high = rows.test_rmse.min(), rows.test_rmse.max()
-    if high > 8 * low > 0:  # one exploding error would hide the others' differences
+    if low > 0 and high > WIDE_RANGE * low:  # one exploding error would hide the rest
         style.logarithmic(axes, "x", low / 2, high * 2)
     else:
         axes.locator_params(axis="x", nbins=4)

@@ -52,29 +52,29 @@ class Panel:
                 locator = part.get_axes_locator()
                 part.apply_aspect(locator(part, None) if locator else None)
 
-    def fit_upright(self) -> None:
+    def fit_vertical(self) -> None:
         """Wrap what stands beside the axes, and make them high enough for it."""
-        uprights = [ticks for ticks in self.ticks if not ticks.is_level]
-        for ticks in uprights:
+        y_ticks = [ticks for ticks in self.ticks if not ticks.is_horizontal]
+        for ticks in y_ticks:
             # A fifth more, since lines end early between words.
             self.high = max(self.high, 1.2 * width_of(ticks.axis.label) / _MOST_LABEL_LINES)
         self.place(0, 0)
-        for ticks in uprights:
+        for ticks in y_ticks:
             length = self._box(ticks.axis.axes).height
-            self.high *= ticks.fit_upright(length, _NAMES_WIDTH) / length
-        for ticks in uprights:
+            self.high *= ticks.fit_vertical(length, _NAMES_WIDTH) / length
+        for ticks in y_ticks:
             wrap_in_place(ticks.axis.label, self.high)
 
-    def fit_level(self) -> None:
+    def fit_horizontal(self) -> None:
         """Wrap what stands above and below the axes, which is centred on them."""
         self.place(0, 0)
         room = self.wide + 2 * (min(self.left, self.right) - PAD)
         for axes in self.axes:
             wrap_in_place(axes.title, room)
         for ticks in self.ticks:
-            if ticks.is_level:
+            if ticks.is_horizontal:
                 wrap_in_place(ticks.axis.label, room)
-                ticks.fit_level(self._box(ticks.axis.axes).width)
+                ticks.fit_horizontal(self._box(ticks.axis.axes).width)
 
     def measure(self, renderer: Any, with_ends: bool = True) -> None:
         """Set the margins. `with_ends` counts x tick labels that reach past their axis's ends."""
@@ -100,20 +100,21 @@ class Panel:
             ticks.apply()
             # matplotlib would measure every tick label again to place the axis's label.
             box, offset = self._box(ticks.axis.axes), _depth(ticks) + _LABEL_PAD
-            share = offset / (box.height if ticks.is_level else box.width)
+            share = offset / (box.height if ticks.is_horizontal else box.width)
             share = 1 + share if _is_opposite(ticks) else -share
-            ticks.axis.set_label_coords(*((0.5, share) if ticks.is_level else (share, 0.5)))
+            ticks.axis.set_label_coords(*((0.5, share) if ticks.is_horizontal else (share, 0.5)))
 
     def _tick_boxes(self, with_ends: bool) -> Iterator[Bbox]:
         """For each axis, the box of its tick labels and its label."""
         for ticks in self.ticks:
             corners = self._box(ticks.axis.axes).get_points().copy()
-            along, away = (corners[:, 0], corners[:, 1])[:: 1 if ticks.is_level else -1]
-            if ticks.labels and (with_ends or not ticks.is_level):
+            xs, ys = corners.T  # views, so that changing them moves the corners
+            along, away = (xs, ys) if ticks.is_horizontal else (ys, xs)
+            if ticks.labels and (with_ends or not ticks.is_horizontal):
                 places, halves = along[0] + ticks.shares * np.ptp(along), ticks.sizes[0] / 2
                 along[:] = (places - halves).min(), (places + halves).max()
             label = height_of(ticks.axis.label)
-            depth = _depth(ticks) + (label and label + _LABEL_PAD)
+            depth = _depth(ticks) + (label + _LABEL_PAD if label else 0)
             away += (0, depth) if _is_opposite(ticks) else (-depth, 0)
             yield Bbox(corners)
 

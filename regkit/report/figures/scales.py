@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from regkit.support.arrays import Array
-from regkit.support.numbers import readable
+from regkit.support.numbers import readable, readable_ticks
 
 SETTING_LABELS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k", "momentum": "momentum β"}
 MARGIN = 0.05  # of the range, at each end
 MOST_TICKS = 7
 WIDE_RANGE = 8  # a ratio of largest to smallest that a linear axis no longer shows well
+_ROUNDING = 1e-12  # of an axis's range
 _ROUND_STEPS = MaxNLocator(MOST_TICKS, steps=[1, 2, 2.5, 5, 10])
 
 
@@ -34,16 +35,16 @@ class Axis:
         return np.asarray((values - low) / (high - low))
 
 
+def tick_labels(ticks: Sequence[float], span: float) -> list[str]:
+    """On a linear axis of this span, 0.1 + 0.2 − 0.3 is meant as 0. For a log axis, give 0."""
+    ticks = [tick if abs(tick) > _ROUNDING * span else 0.0 for tick in ticks]
+    return [label.replace("-", "−") for label in readable_ticks(ticks)]
+
+
 def linear_axis(label: str, values: Any, margin: float = MARGIN) -> Axis:
     low, high = _with_margin(np.nanmin(values), np.nanmax(values), margin)
     ticks = [tick for tick in _ROUND_STEPS.tick_values(low, high) if low <= tick <= high]
-    # Enough digits to tell two ticks apart, as for the years 2001 and 2002.
-    digits = 3 + int(np.log10(max(abs(low), abs(high)) / (high - low)) + 1)
-    step = (high - low) / MOST_TICKS
-    texts = [readable(tick if abs(tick) > 1e-9 * step else 0, digits) for tick in ticks]
-    if 1000 <= low < high < 3000:  # they may be years
-        texts = [text.replace(",", "") for text in texts]
-    return Axis(label, low, high, ticks, [text.replace("-", "−") for text in texts])
+    return Axis(label, low, high, ticks, tick_labels(ticks, high - low))
 
 
 def log_axis(label: str, low: float, high: float) -> Axis:

@@ -16,12 +16,11 @@ from matplotlib.ticker import (
 )
 
 from regkit.report.figures.lettering import TYPE_SIZE, height, width, wrap
+from regkit.report.figures.scales import tick_labels
 from regkit.support.arrays import Array
-from regkit.support.numbers import readable_ticks
 
 _GAP = 0.6 * TYPE_SIZE  # between labels side by side
 _LONGEST_TURNED = 110.0  # a longer name is wrapped, if there is room between the ticks
-_ROUNDING = 1e-12  # of an axis's range
 _NUMBER = re.compile(r"[-−+\d.,:×⁻⁰¹²³⁴-⁹e% ]*")
 
 
@@ -33,10 +32,8 @@ class _Readable(Formatter):
 
     def format_ticks(self, values: Sequence[float]) -> list[str]:
         axis: Any = self.axis
-        if axis.get_scale() == "linear":  # where 0.1 + 0.2 − 0.3 is meant as 0
-            noise = _ROUNDING * np.ptp(axis.get_view_interval())
-            values = [value if abs(value) > noise else 0.0 for value in values]
-        return [label.replace("-", "−") for label in readable_ticks(values)]
+        span = np.ptp(axis.get_view_interval()) if axis.get_scale() == "linear" else 0.0
+        return tick_labels(values, span)
 
 
 @dataclass
@@ -69,7 +66,7 @@ class Ticks:
         return ticks
 
     @property
-    def is_level(self) -> bool:
+    def is_horizontal(self) -> bool:
         return bool(self.axis.axis_name == "x")
 
     @property
@@ -77,9 +74,9 @@ class Ticks:
         """Of each label: along the axis, and away from it."""
         scale = self.axis.majorTicks[0].label1.get_fontsize() / TYPE_SIZE
         wide, high = (scale * np.array([*map(size, self.labels)]) for size in (width, height))
-        return (wide, high) if self.is_level and not self.is_turned else (high, wide)
+        return (wide, high) if self.is_horizontal and not self.is_turned else (high, wide)
 
-    def fit_upright(self, length: float, room: float) -> float:
+    def fit_vertical(self, length: float, room: float) -> float:
         """Thin out a y axis's numbers, or wrap its names to `room`. Gives the length it needs."""
         if self._are_numbers:
             self._thin(length, gap=0)
@@ -87,7 +84,7 @@ class Ticks:
         self.labels = [wrap(label, room) for label in self.labels]
         return max(length, self._length_needed(gap=2))
 
-    def fit_level(self, length: float) -> None:
+    def fit_horizontal(self, length: float) -> None:
         """Thin out an x axis's numbers, or wrap or turn its names."""
         if self._are_numbers:
             self._thin(length, _GAP)
@@ -108,7 +105,7 @@ class Ticks:
         by_value = dict(zip(self.values, self.labels, strict=True))
         self.axis.set_major_locator(FixedLocator(list(self.values)))
         self.axis.set_major_formatter(FuncFormatter(lambda value, _: by_value.get(value, "")))
-        if self.is_level:
+        if self.is_horizontal:
             for tick in self.axis.get_major_ticks():
                 for label in (tick.label1, tick.label2):
                     label.set_rotation(90 if self.is_turned else 0)

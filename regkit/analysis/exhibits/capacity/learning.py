@@ -23,6 +23,7 @@ from regkit.support.arrays import Array
 
 SIZES = 20
 FEWER_SIZES = 6
+LONG_FOLD = 0.7  # of the longest: in time, the early folds are too short to say much
 COSTLY = 0.02  # estimated seconds for one fit
 VERY_COSTLY = 0.15  # then there are rows enough for one fold to draw a steady curve
 ROUNDING = 1e-10  # of the target's standard deviation
@@ -93,9 +94,8 @@ def _subsets(problem: Problem, indices: Sequence[int]) -> Subsets | None:
         split = with_few_folds(problem.dataset, problem.split, problem.case.validation)
     except RegkitError:  # too few rows for any folds
         return None
-    # In time, the early folds are too short to say much.
     longest = max(size(fold.fitted) for fold in split.folds)
-    folds = [fold for fold in split.folds if size(fold.fitted) > 0.7 * longest]
+    folds = [fold for fold in split.folds if size(fold.fitted) > LONG_FOLD * longest]
     most, kinds = min(size(fold.fitted) for fold in folds), problem.shape.kinds
     fewest, count = max(most // 100, 2), SIZES
     for index in indices:

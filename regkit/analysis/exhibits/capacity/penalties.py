@@ -31,7 +31,7 @@ def _strongest_pair(problem: Problem, index: int) -> dict[str, Any] | None:
     if not a.shape[1]:
         return None
     if a.shape[1] == 1:  # the loss is then flat along a second weight, which has no name
-        return {"first": [names[0]]} | quadratic(design, np.column_stack([a, 0 * a]), z)
+        return {"first": [names[0]]} | quadratic(design, np.hstack([a, np.zeros_like(a)]), z)
     unit = a / or_one(column_norms(a))
     first = int(np.argmax(abs(z @ unit)))
     rest = z - unit[:, first] * (unit[:, first] @ z)

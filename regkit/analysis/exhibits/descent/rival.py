@@ -23,7 +23,7 @@ def plan(result: ProblemResult) -> list[Analysis]:
     early = [i for i in result.refits if trials[i].parameters.get("stop") == "validation"]
     if not early:
         return []
-    errors = scores.relative(scores.val if result.problem.n_folds else scores.train)
+    errors = result.ranking_errors
     index = min(sorted(early), key=lambda i: errors[i] if scores.is_usable[i] else np.inf)
     return [result.analysis(partial(_ridge, index=index, first=result.first), [index])]
 

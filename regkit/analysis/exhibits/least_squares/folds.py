@@ -28,12 +28,13 @@ def _fold_roles(problem: Problem, rmse: Array) -> dict[str, Any]:
     rows, groups = dataset.rows, dataset.groups
     if groups is not None:
         rows = rows[np.argsort(groups[rows], kind="stable")]
-    folds, places = evenly_spread(problem.n_folds, MOST_FOLDS), evenly_spread(len(rows), MOST_ROWS)
-    if len(places) < len(rows) and problem.n_folds > MOST_FOLDS:
+    folds = evenly_spread(problem.n_folds, MOST_FOLDS)
+    positions = evenly_spread(len(rows), MOST_ROWS)
+    if len(positions) < len(rows) and problem.n_folds > MOST_FOLDS:
         # Under leave-one-out, an even spread of the rows would miss those that are left out.
         held = [split.rows(split.folds[fold].held)[0] for fold in folds]
-        places = np.union1d(places, np.flatnonzero(np.isin(rows, held)))
-    shown, roles = rows[places], []
+        positions = np.union1d(positions, np.flatnonzero(np.isin(rows, held)))
+    shown, roles = rows[positions], []
     for fold in folds:
         role = np.zeros(len(dataset.observations.x), int)
         for code, own in enumerate([*map(split.rows, split.folds[fold]), split.test], 1):
@@ -41,7 +42,7 @@ def _fold_roles(problem: Problem, rmse: Array) -> dict[str, Any]:
         roles.append(role[shown])
     return {
         "fold": np.repeat(folds, len(shown)),
-        "position": np.tile(places + 1, len(folds)),
+        "position": np.tile(positions + 1, len(folds)),
         "row": np.tile(np.asarray(dataset.row_numbers)[shown], len(folds)),
         "group": 0 if groups is None else np.tile(groups[shown], len(folds)),
         "role": np.array(ROLES)[np.concatenate(roles)],
@@ -72,5 +73,5 @@ def _rule(problem: Problem) -> str:
         return "other"
     if len(held) == len(training):
         return "alone"
-    places = (np.searchsorted(training, own) for own in held)
-    return "blocks" if all(np.ptp(own) + 1 == len(own) for own in places) else "once"
+    positions = (np.searchsorted(training, own) for own in held)
+    return "blocks" if all(np.ptp(own) + 1 == len(own) for own in positions) else "once"

@@ -14,9 +14,11 @@ from regkit.analysis.checks.noise import (
     BINS,
     FALSE_ALARMS,
     FEWEST_ROWS,
-    MOST_COLUMNS,
-    uneven_noise,
+    PREDICTION,
+    axes_of,
+    find_uneven_noise,
 )
+from regkit.analysis.effects import transformed_name
 from regkit.analysis.exhibits.least_squares.projection import EXACT
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.problem_result import ProblemResult
@@ -33,7 +35,6 @@ LARGE_BEND = 0.05  # of the residuals' variance
 HEAVY_KURTOSIS, LIGHT_KURTOSIS = 1.0, -0.7
 LARGE_SKEW = 0.5
 ROUNDING = 1e-8  # of the hinges, whose axis has a standard deviation of 1
-PREDICTION = ""  # as the name of an axis, which no column can have
 
 
 class Bend(NamedTuple):
@@ -53,26 +54,23 @@ def plan_residuals(result: ProblemResult) -> list[Analysis]:
 
 def _residuals(problem: Problem, index: int, fitted: FittedModel) -> dict[str, Any]:
     """The `point`s and the `line` of each `panel`, with its `finding`: none, untested or a word."""
+    # What follows `fitted` concerns the selection, which the checks of noise do not read.
     evidence = Evidence(
         problem, index, fitted, np.zeros(0), None, beats_the_mean=True, verdict=None, is_best=True
     )
     with np.errstate(all="ignore"):
-        complaint = uneven_noise(evidence) or ""
+        uneven = find_uneven_noise(evidence)
     targets, tested = evidence.recipe.targets, evidence.residuals
-    # The check names the target, and then the column, in quotes.
-    named = [own for own in tested if f"'{targets[own.target]}'" in complaint]
-    residuals = (named or tested or [_plain_residuals(evidence)])[0]
+    residuals = uneven.residuals if uneven else tested[0] if tested else _plain_residuals(evidence)
     errors, target = residuals.scaled, targets[residuals.target]
 
-    axes = {PREDICTION: residuals.predicted}
-    axes |= {name: residuals.x[:, j] for name, j in list(evidence.numeric.items())[:MOST_COLUMNS]}
-    after_target = complaint.partition(f"'{target}'")[2]
-    fan_axis = next((name for name in axes if name and f"'{name}'" in after_target), PREDICTION)
+    axes = axes_of(evidence, residuals)
+    fan_axis = uneven.along if uneven else PREDICTION
     can_test = bool(tested) and len(errors) >= FEWEST_ROWS
     bend_axis, trend, bends = _strongest_bend(axes, errors)
     panels = {
         "bend": _Panel(bend_axis, (axes[bend_axis], errors), (axes[bend_axis], trend), bends),
-        "fan": _fan(fan_axis, axes[fan_axis], errors, bool(complaint)),
+        "fan": _fan(fan_axis, axes[fan_axis], errors, uneven is not None),
         "tails": _tails(errors, can_test),
     }
     parts = []
@@ -86,7 +84,7 @@ def _residuals(problem: Problem, index: int, fitted: FittedModel) -> dict[str, A
             )
     transform = evidence.trial.target_transform if tested else "none"
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]} | {
-        "target": target if transform == "none" else f"{transform}({target})",
+        "target": transformed_name(target, transform),
         "rows": len(errors),
         "has_noise": bool(tested),
         "is_exact": bool(abs(errors).max() <= EXACT * abs(residuals.predicted).max()),

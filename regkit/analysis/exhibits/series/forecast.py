@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from regkit.analysis.baselines import naive_predictions
-from regkit.analysis.exhibits.series.times import series_of, target_times
+from regkit.analysis.exhibits.series.times import target_times
 from regkit.analysis.jobs import Analysis
 from regkit.analysis.paired import paired_test
 from regkit.analysis.problem_result import ProblemResult
@@ -59,7 +59,7 @@ def _forecast(problem: Problem, index: int, scored: FittedModel, seasonal: bool)
     if not seasonal:
         forecasts.pop("seasonal", None)
 
-    series, times = series_of(problem), target_times(problem)
+    series, times = problem.dataset.series, target_times(problem)
     own = held[series[held] == series[held[-1]]][-MOST_ROWS:]
     rows = problem.dataset.rows[series[problem.dataset.rows] == series[held[-1]]]
     first, last = np.searchsorted(rows, own[[0, -1]])
@@ -94,7 +94,7 @@ def _scores(problem: Problem, held: Array, forecasts: dict[str, Array]) -> dict[
     weights = np.ones(len(held)) if data.weights is None else data.weights[held]
     squares = {n: weights * (actual - own) ** 2 / weights.sum() for n, own in forecasts.items()}
     scores = {f"rmse_{name}": float(own.sum() ** 0.5) for name, own in squares.items()}
-    order = np.argsort(series_of(problem)[held], kind="stable")
+    order = np.argsort(problem.dataset.series[held], kind="stable")
     for name in list(forecasts)[1:]:
         is_same = abs(forecasts["model"] - forecasts[name]).max() <= ROUNDING * abs(actual).max()
         pair = squares["model"][order], squares[name][order]

@@ -4,12 +4,11 @@ import numpy as np
 
 from regkit.data.timeline import Times
 from regkit.search.problem import Problem
-from regkit.support.arrays import Array
 
 
 def target_times(problem: Problem) -> Times:
     """Without a time column, a row's time is its place in its series."""
-    dataset, series = problem.dataset, series_of(problem)
+    dataset, series = problem.dataset, problem.dataset.series
     order = np.argsort(series, kind="stable")
     places = np.empty(len(order))
     places[order] = 1 + np.arange(len(order)) - np.searchsorted(series[order], series[order])
@@ -19,11 +18,3 @@ def target_times(problem: Problem) -> Times:
     ahead = np.full(len(order), np.nan)  # a series' last row has no target, and is never used
     ahead[order[:-1]] = times.values[order[1:]]
     return times._replace(values=ahead)
-
-
-def series_of(problem: Problem) -> Array:
-    """For each row, the number of its series."""
-    dataset = problem.dataset
-    if dataset.recipe.series and dataset.groups is not None:
-        return dataset.groups
-    return np.zeros(len(dataset.observations.x), int)
