@@ -20,7 +20,8 @@ import regkit
 LINES_DRAWN = """() => {
     const charts = [...document.querySelectorAll(".js-plotly-plot")].slice(0, 2);
     const lines = charts.flatMap(chart => chart.data ?? []).filter(line => line.x?.length > 1);
-    return lines.length >= 4 && lines.map(line => [...line.x, ...line.y]);
+    const points = lines.map(line => [...line.x, ...line.y]);
+    return new Set(points.map(String)).size >= 4 && points;  // MLflow draws each line twice
 }"""
 
 
@@ -120,5 +121,6 @@ def test_the_link_leads_to_trials_curves_sweeps_and_the_model(page, link):
     report.locator('[data-title="Loss by epoch"] path').first.wait_for(state="attached")
 
     page.goto(f"{experiment}/runs/{parent}/artifacts/plots/fit.png")
+    page.reload()  # the viewer keeps its file when only the address changes
     width = Image.open(descent.folder / "plots/fit.png").width
     page.wait_for_function(f"[...document.images].some(image => image.naturalWidth == {width})")
