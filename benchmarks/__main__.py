@@ -20,7 +20,7 @@ WITH_PEERS = (
     "single",
     "reading",
 )
-OTHERS = ("scale", "width", "digits")
+OTHERS = ("report", "scale", "width", "digits")
 
 if __name__ == "__main__":
     os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
