@@ -228,14 +228,13 @@ def _outer(vectors):
     return vectors[:, :, None] * vectors[:, None]
 
 
-def sweep_row(count, features, top, target) -> Row:
+def sweep_rows(count, features, top, target) -> Iterator[Row]:
     x, y = curved(count, features)
     lams = grid(regkit.polynomial_features(x, top)[:, 1:], y, 50, 1e-3)
     settings = {"degree": range(1, top + 1), "penalty": "lasso", "lam": lams}
     settings |= {"split": "blocks", "test_size": 0}
     mine = timed(lambda: regkit.sweep(x, y, **settings, checks=False).trials.val_mse)
     checked = timed(lambda: regkit.sweep(x, y, **settings).trials.val_mse)
-    print(f"  regkit with its checks: {checked.seconds:.3g} s", file=sys.stderr)
 
     setup = timed(lambda: Folds.of(x, y, top, lams))
     folds = setup.answer
@@ -247,7 +246,8 @@ def sweep_row(count, features, top, target) -> Row:
     theirs = setup.seconds + best.seconds + scoring.seconds
     print(f"  the peers' harness: {theirs - best.seconds:.3g} s", file=sys.stderr)
     job = f"Lasso, {count:,} × {features}, degrees 1 to {top}"
-    return Row(job, mine.seconds, name, theirs, target)
+    yield Row(f"{job}, `checks=false`", mine.seconds, name, theirs, target)
+    yield Row(job, checked.seconds, name, theirs)
 
 
 def sparse_truth(rows, features):
@@ -268,9 +268,9 @@ def path_row(kind, terms, y, depth, target) -> Row:
 
 
 def rows() -> Iterator[Row]:
-    yield sweep_row(400, 1, 8, target=3)
-    yield sweep_row(2_000, 4, 4, target=None)
-    yield sweep_row(20_000, 8, 3, target=None)
+    yield from sweep_rows(400, 1, 8, target=3)
+    yield from sweep_rows(2_000, 4, 4, target=None)
+    yield from sweep_rows(20_000, 8, 3, target=None)
     yield path_row("tall", *sparse_truth(20_000, 500), 1e-3, target=1.5)
     x, y = curved(2_000, 3)
     powers = regkit.polynomial_features(x / 4 + 1, 7)[:, 1:]

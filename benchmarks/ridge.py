@@ -81,7 +81,7 @@ def rows() -> Iterator[Row]:
         if count in ALSO_WITH_CHECKS:
             checked = timed(partial(ours, *problem, checks=True))
             agree(checked.answer, expected, 1e-6)
-            yield Row(f"{job}, `checks=true`", checked.seconds, name, best.seconds)
+            yield Row(job, checked.seconds, name, best.seconds)
         if count < LONG_FROM:
             # Only its first search needs warming: joblib keeps the workers.
             search = timed(partial(grid_search, *problem), warm=count == SIZES[0][0])

@@ -16,10 +16,9 @@ def pipeline(degree):
     return make_pipeline(PolynomialFeatures(degree, include_bias=False), StandardScaler(), Ridge(1))
 
 
-def our_curve(x, y):
-    return regkit.sweep(x, y, degree=3, lam=1, split="blocks", test_size=0, checks=False).exhibit(
-        "learning_curve"
-    )
+def our_curve(x, y, checks):
+    result = regkit.sweep(x, y, degree=3, lam=1, split="blocks", test_size=0, checks=checks)
+    return result.exhibit("learning_curve")
 
 
 def their_curve(x, y, sizes, n_jobs):
@@ -36,19 +35,15 @@ def fit_and_predict(model, x, y):
 def rows() -> Iterator[Row]:
     for count in (2_000, 100_000):
         x, y = curved(count, 4)
-        mine = timed(partial(our_curve, x, y))
+        mine = timed(partial(our_curve, x, y, checks=False))
         assert len(mine.answer) == 20
         _, peer = fastest(
             {str(n): partial(their_curve, x, y, mine.answer.rows, n) for n in (1, -1)}
         )
         agree(mine.answer.val_rmse**2, peer.answer, 1e-6)
-        yield Row(
-            f"Learning curve, {count:,} × 4, degree 3",
-            mine.seconds,
-            "`learning_curve`",
-            peer.seconds,
-            20,
-        )
+        job, name = f"Learning curve, {count:,} × 4, degree 3", "`learning_curve`"
+        yield Row(f"{job}, `checks=false`", mine.seconds, name, peer.seconds, 20)
+        yield Row(job, timed(partial(our_curve, x, y, checks=True)).seconds, name, peer.seconds)
 
     for count in (100, 10_000, 1_000_000):
         x, y = curved(count, 4)

@@ -22,6 +22,11 @@ TEXT_ROWS, TEXT_LAMS = 20_000, np.logspace(-1, 4, 10)
 TEXT_COLUMNS = [(1, 2_000), (20, 50)]  # columns, levels
 
 
+def by_default(x, y, **settings) -> float:
+    """The seconds with baselines and checks."""
+    return once(partial(regkit.sweep, x, y, **UNTRACKED | {"checks": True}, **settings)).seconds
+
+
 def expanded(x, degree):
     return PolynomialFeatures(degree, include_bias=False).fit_transform(x)
 
@@ -32,7 +37,7 @@ def ridge_cv(x, y, degrees):
         RidgeCV(LAMS).fit(StandardScaler(copy=False).fit_transform(expanded(x, degree)), y)
 
 
-def leave_one_out() -> Row:
+def leave_one_out() -> Iterator[Row]:
     count, features, top = LEFT_OUT
     x, y = curved(count, features)
     degrees = range(1, top + 1)
@@ -48,7 +53,9 @@ def leave_one_out() -> Row:
         model.fit(np.delete(terms, row, axis=0), np.delete(y, row))
         agree(folds.val_mse.iloc[row], (model.predict(terms[[row]])[0] - y[row]) ** 2, 1e-9)
     job = f"Leave-one-out ridge, {count:,} × {features}, degrees 1 to {top}"
-    return Row(job, mine.seconds, "`RidgeCV`, which scales once", peer.seconds, 0.1)
+    name = "`RidgeCV`, which scales once"
+    yield Row(f"{job}, `checks=false`", mine.seconds, name, peer.seconds, 0.1)
+    yield Row(job, by_default(x, y, degree=degrees, lam=LAMS, cv="loo"), name, peer.seconds)
 
 
 def with_text(columns: int, levels: int) -> tuple[pd.DataFrame, np.ndarray]:
@@ -95,14 +102,15 @@ def converged(x, y):
 
 
 def rows() -> Iterator[Row]:
-    yield leave_one_out()
+    yield from leave_one_out()
     for columns, levels in TEXT_COLUMNS:
         x, y = with_text(columns, levels)
         job = f"Ridge, {TEXT_ROWS:,} rows, {columns} × {levels:,} levels"
         mine = timed(partial(regkit.sweep, x, y, lam=TEXT_LAMS, **UNTRACKED))
         agree(mine.answer.trials.val_mse, converged(x, y), 1e-9)
         _, peer = fastest({str(n): partial(encoded_once, x, y, n) for n in (1, -1)})
-        yield Row(job, mine.seconds, "Sparse `Ridge`, encoded once", peer.seconds, 1)
-        yield Row(
-            job, mine.seconds, "The sparse pipeline", once(partial(pipeline, x, y)).seconds, 1
-        )
+        lean, name = f"{job}, `checks=false`", "Sparse `Ridge`, encoded once"
+        yield Row(lean, mine.seconds, name, peer.seconds, 1)
+        yield Row(job, by_default(x, y, lam=TEXT_LAMS), name, peer.seconds)
+        slower = once(partial(pipeline, x, y)).seconds
+        yield Row(lean, mine.seconds, "The sparse pipeline", slower, 1)
