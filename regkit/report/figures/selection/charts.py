@@ -31,6 +31,7 @@ _LOSSES = {
     "val_loss": ("validation", style.VAL),
     "stop_loss": ("rows set aside for stopping", style.SERIES[1]),
 }
+_PALE_VALIDATION = "#F0C7A6"
 _HEAT = [to_hex(colour) for colour in colormaps["viridis_r"](np.linspace(0, 1, 64))]
 
 Line = tuple[Array, Array]  # x and y
@@ -182,11 +183,11 @@ def _cell_axis(label: str, values: Array, most_ticks: int) -> tuple[Axis, Array]
 
 
 def _rows(points: Points, x: Array, y: Array, are_predictions: bool = False) -> list[Mark]:
-    held = {"test": (style.GREY, "^"), "validation": (style.VAL, "s")}[points.held_as]
-    kinds = (
-        ("training rows", style.TRAIN, "o", ~points.is_held),
-        (f"{points.held_as} rows", *held, points.is_held),
-    )
+    kinds = [("training rows", style.TRAIN, "o", ~points.is_held)]
+    if points.held_as == "test":
+        kinds.append(("test rows", style.GREY, "^", points.is_held))
+    else:  # there can be more of these than of the fitted rows, so they go behind, and paler
+        kinds.insert(0, ("validation rows", _PALE_VALIDATION, "s", points.is_held))
     return [
         Mark("dots", label, colour, x[own], y[own], marker, "trial" if are_predictions else "fixed")
         for label, colour, marker, own in kinds

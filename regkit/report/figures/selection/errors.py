@@ -10,6 +10,7 @@ from regkit.report.figures.kinds import CURVE_SETTINGS
 from regkit.report.figures.selection.charts import error_chart, heat_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View, symbols
+from regkit.report.figures.words import sentence
 from regkit.results import summary
 from regkit.results.names import SYMBOLS, equality
 from regkit.results.summary import describe_wins
@@ -54,8 +55,7 @@ def rivals(view: View) -> Plot | None:
     shown = ranked[ranked.index.isin(kinds.index[:MOST_BARS]) | is_selected]
     labels = [view.label(trial) for trial in shown.trial]
     finding = f"{labels[0]} has the lowest {view.part} error{_ties(view, shown.iloc[0], kinds)}"
-    if view.pools_seeds:
-        finding = _over_seeds(view, "The rivals")
+    finding = _over_seeds(view, "The rivals") if view.pools_seeds else sentence(finding)
     unusable = len(view.trials) - len(ranked)
     details = (
         "the best trial of each kind" if len(kinds) < len(ranked) else "",
