@@ -16,7 +16,7 @@ from regkit.config.schema import is_parameter
 from regkit.errors import one_line
 from regkit.report import answer
 from regkit.report.figures.view import View
-from regkit.results.names import SYMBOLS, trial_name, value_in_words
+from regkit.results.names import ALWAYS_NAMED, SYMBOLS, trial_name, value_in_words
 from regkit.results.sweep_result import SweepResult
 from regkit.support.arrays import Array, or_one
 from regkit.support.numbers import readable
@@ -67,8 +67,7 @@ def explorer_data(result: SweepResult, listed: Array, replays: Replays | None) -
 
 
 def _names(trials: pd.DataFrame, varied: list[str]) -> list[str]:
-    always = ("solver", "basis", "penalty", "degree", "target_transform", "lam", "neighbors")
-    names = [n for n in dict.fromkeys([*always, *varied]) if n in trials and is_parameter(n)]
+    names = [n for n in dict.fromkeys([*ALWAYS_NAMED, *varied]) if n in trials and is_parameter(n)]
     rows = zip(*(trials[name].tolist() for name in names), strict=True)
     return [
         trial_name({n: v for n, v in zip(names, row, strict=True) if not pd.isna(v)}, varied)

@@ -15,7 +15,6 @@ from regkit.errors import counted
 from regkit.report import answer, comparison
 from regkit.report.blocks import Block
 from regkit.report.explorer import MOST_TRIALS, explorer_data
-from regkit.report.figures.catalogue import KINDS, orders
 from regkit.report.figures.render import Picture
 from regkit.results.summary import Summary
 from regkit.results.sweep_result import SweepResult
@@ -50,16 +49,10 @@ def report(
     replays: Replays | None,
 ) -> str:
     """Without `replays`, the explorer has no charts."""
-    by_stem = {Path(picture.file).stem: picture for picture in pictures}
-    drawn = [(order, by_stem[order.stem]) for order in orders(result) if order.stem in by_stem]
-    across = [picture for order, picture in drawn if KINDS[order.name].across]
+    across = [picture for picture in pictures if picture.problem is None]
     groups = []
     for family in result.seed_groups:
-        own = {
-            order.name: picture
-            for order, picture in drawn
-            if order.views[0].summary is family[0] and not KINDS[order.name].across
-        }
+        own = {picture.name: picture for picture in pictures if picture.problem == family[0].number}
         groups.append(_group(result, family, own, family[0].number in (replays or {})))
 
     trials = answer.overview(result)

@@ -10,6 +10,7 @@ from regkit.support.numbers import readable
 
 SYMBOLS = {"lam": "λ", "lr": "α", "neighbors": "k", "momentum": "β"}
 _IN_THE_METHOD = ("solver", "basis", "penalty", "degree", "target_transform")
+ALWAYS_NAMED = (*_IN_THE_METHOD, "lam", "neighbors")  # varied or not
 _TRANSFORMS = {"log": "the logarithm", "sqrt": "the square root"}
 
 
@@ -24,7 +25,7 @@ def trial_name(parameters: Mapping[str, Any], varied: Sequence[str]) -> str:
         name = f"{name} {degree}" if is_usual else f"{penalty or 'polynomial'} {degree} by {solver}"
     if transform := _TRANSFORMS.get(parameters.get("target_transform", "none")):
         name += f" on {transform} of the target"
-    named = dict.fromkeys(["lam", "neighbors", *varied])
+    named = dict.fromkeys([*ALWAYS_NAMED, *varied])
     rest = (n for n in named if n in parameters and n not in _IN_THE_METHOD)
     settings = [equality(n, parameters[n]) for n in rest if n != "lam" or parameters[n] is not None]
     return ", ".join([name, *settings])

@@ -12,6 +12,8 @@ class Picture(NamedTuple):
 
     Attributes
     ----------
+    name, problem
+        Which figure it is, and of which problem; None for one of all the problems.
     finding, detail
         The title and the lines under it, in full.
     size
@@ -25,6 +27,8 @@ class Picture(NamedTuple):
     """
 
     file: str
+    name: str
+    problem: int | None
     finding: str
     detail: str
     content: bytes
@@ -67,6 +71,16 @@ def _picture(order: Order, figure: Any, plot_format: str) -> Picture:
     file, content = saved(suffix)
     vector = saved(plot_format) if suffix == "png" and plot_format != "png" else None
     tiles = figure.arrange()
+    problem = None if KINDS[order.name].across else order.views[0].summary.number
     return Picture(
-        file, figure.finding, figure.detail, content, figure.pixels, tiles, figure.dpi, vector
+        file,
+        order.name,
+        problem,
+        figure.finding,
+        figure.detail,
+        content,
+        figure.pixels,
+        tiles,
+        figure.dpi,
+        vector,
     )

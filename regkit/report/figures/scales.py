@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from regkit.results.names import SYMBOLS
 from regkit.support.arrays import Array
 from regkit.support.numbers import readable, readable_ticks
 
-SETTING_LABELS = {"lam": "λ", "lr": "α", "neighbors": "neighbours k", "momentum": "momentum β"}
+_SETTING_LABELS = SYMBOLS | {"neighbors": "neighbours k", "momentum": "momentum β"}
 MARGIN = 0.05  # of the range, at each end
 MOST_TICKS = 7
 WIDE_RANGE = 8  # a ratio of largest to smallest that a linear axis no longer shows well
@@ -59,7 +60,7 @@ def log_axis_around(label: str, low: float, high: float) -> Axis:
 
 def setting_axis(name: str, values: Any) -> tuple[Axis, Array]:
     """With each value's place on it. A wide range is logarithmic, and 0 then sits apart."""
-    values, label = np.asarray(values, dtype=float), SETTING_LABELS.get(name, name)
+    values, label = np.asarray(values, dtype=float), _SETTING_LABELS.get(name, name)
     distinct = np.unique(values)
     positive = distinct[distinct > 0]
     is_wide = len(positive) > 1 and positive[-1] > WIDE_RANGE * positive[0]
@@ -94,5 +95,5 @@ def _round_values(low: float, high: float) -> Array:
 def _with_margin(low: float, high: float, margin: float = MARGIN) -> tuple[float, float]:
     """A range that is only rounding is widened, as for a single value."""
     size = max(abs(low), abs(high))
-    room = margin * (high - low) if high - low > 1e-12 * size else size / 10 or 1.0
+    room = margin * (high - low) if high - low > _ROUNDING * size else size / 10 or 1.0
     return float(low - room), float(high + room)

@@ -142,13 +142,13 @@ class View:
     def verdict(self, trial: Any) -> str:
         return str(self.own.verdict.dropna().get(trial, ""))
 
-    def name(self, trial: Any) -> str:
-        """In full, where `label` has only what tells it from the others."""
-        return trial_name(self.own.loc[trial].dropna().to_dict(), self.summary.varied)
-
     @property
     def choice(self) -> str:
-        return "" if self.summary.selected is None else self.name(self.summary.selected)
+        """The selected trial in full, where `label` has only what tells a trial from the others."""
+        if self.summary.selected is None:
+            return ""
+        row: Row = self.own.loc[self.summary.selected]
+        return trial_name(row.dropna().to_dict(), self.summary.varied)
 
     def label(self, trial: Any, *free: str) -> str:
         """By the settings that tell it from the others, but for the `free` ones."""

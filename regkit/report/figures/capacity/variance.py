@@ -5,7 +5,6 @@ import pandas as pd
 from regkit.analysis.exhibits.capacity.bias_variance import DRAWS
 from regkit.report.figures import style
 from regkit.report.figures.kinds import CURVE_SETTINGS
-from regkit.report.figures.scales import SETTING_LABELS
 from regkit.report.figures.style import Axes, Plot
 from regkit.report.figures.view import View, in_words
 from regkit.report.figures.words import joined, sentence
@@ -38,7 +37,7 @@ def bias_variance(view: View) -> Plot | None:
     figure, grid = style.panels(len(lines), finding, view.summary.label, _draws(view), height=3.8)
     for axes, (name, line) in zip(grid, lines.items(), strict=True):
         _decomposition(axes, name, line)
-        style.labelled(axes, SETTING_LABELS.get(name, name), f"mean squared error of {view.target}")
+        style.labelled(axes, axes.get_xlabel(), f"mean squared error of {view.target}")
         axes.set_title(held[name] and f"with {held[name]}")
     style.legend(figure, *grid, columns=6)
     return figure

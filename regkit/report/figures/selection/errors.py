@@ -10,7 +10,7 @@ from regkit.report.figures.kinds import CURVE_SETTINGS
 from regkit.report.figures.selection.charts import error_chart, heat_chart
 from regkit.report.figures.style import Plot
 from regkit.report.figures.view import Row, View, symbols
-from regkit.report.figures.words import sentence
+from regkit.report.figures.words import clauses, sentence
 from regkit.results import summary
 from regkit.results.names import SYMBOLS, equality
 from regkit.results.summary import describe_wins
@@ -105,10 +105,9 @@ def _held(view: View, best: Row, *free: str) -> str:
 
 def _scope(view: View, candidates: pd.DataFrame) -> str:
     """What a reader should know of the seeds and the trials that are not drawn."""
-    parts = [view.seeds_shown]
-    if view.trials[view.ranking].min() < candidates[view.ranking].min():
-        parts.append("a trial without this setting has a lower error")
-    return "; ".join(filter(None, parts))
+    is_beaten = view.trials[view.ranking].min() < candidates[view.ranking].min()
+    rival = "a trial without this setting has a lower error" if is_beaten else ""
+    return clauses(view.seeds_shown, rival)
 
 
 def _role(view: View, best: Row) -> str:
